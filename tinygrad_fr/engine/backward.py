@@ -1,0 +1,50 @@
+"""``backward()``: blame the graph, and store the results in ``.grad``."""
+
+from typing import Any
+
+import numpy as np
+
+from .arraylike import plain
+from .blame import blame_of
+from .node import Leaf, Node
+from .release import release_outdated
+
+
+def backward(root: Node, gradient: Any = None) -> None:
+    if not root.tracked:
+        raise RuntimeError(
+            "backward() found nothing to differentiate: this result does not depend on anything "
+            "with requires_grad=True. Was it computed under no_grad(), or from .data, .item() or "
+            ".detach()? To update a parameter, write w.data -= ..., not w = w - ..."
+        )
+    leaves = []
+    for node, blame in blame_of(root, seed_for(root, gradient)).items():
+        if type(node.value) is not float:
+            blame = np.array(blame, node.value.dtype)  # Each .grad is its own array.
+        if type(node) is Leaf:
+            leaves.append(node)
+            if node.grad is not None:
+                blame += node.grad  # Leaves accumulate; nothing else does.
+        node.grad = blame
+    release_outdated(root, leaves)
+
+
+def seed_for(root: Node, gradient: Any = None) -> Any:
+    """The blame that the walk starts from: ∂root/∂root = 1, unless another is given."""
+    value = root.value
+    if type(value) is float:
+        return 1.0 if gradient is None else float(plain(gradient))
+    if gradient is None:
+        if value.size != 1:
+            raise ValueError(
+                f"A gradient needs a single number to start from, but this result has shape "
+                f"{value.shape}. Reduce it with .sum() or .mean(), or pass backward(gradient) an "
+                "array of that shape."
+            )
+        return np.ones(value.shape, value.dtype) if value.ndim else value.dtype.type(1)
+    seed = np.asarray(plain(gradient), value.dtype)
+    if seed.shape != value.shape:
+        raise ValueError(
+            f"The gradient given has shape {seed.shape}, but the result has shape {value.shape}."
+        )
+    return seed

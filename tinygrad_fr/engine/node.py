@@ -1,0 +1,174 @@
+"""The records that make up a graph. A Value or a Tensor is a handle on one of them.
+
+Nothing ever writes into an array that a node holds. An update replaces the array, and the
+nodes that used the old one keep it in ``saved``.
+"""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ..ops.indexing import Scattered
+from ..ops.op import Op, Operand, Params
+
+Shares = Iterable[tuple["Node", Any]]
+Source = tuple["Node | None", Any]  # An input and the value it had; None for a plain constant.
+
+NO_PARAMS: Params = {}
+
+
+class ReleasedGraphError(RuntimeError):
+    def __init__(self) -> None:
+        super().__init__(
+            "This loss belongs to an earlier training step: its parameters have been updated and "
+            "its graph released, so only its value is left. Compute the loss again, or use "
+            ".item() or .detach() if you only need the number."
+        )
+
+
+class Call(NamedTuple):
+    """Says that a node is what ``module`` returned for ``inputs``."""
+
+    module: Any
+    inputs: tuple[Node, ...]
+    inner: Call | None  # The submodule that returned this same node, if any.
+
+
+class Node:
+    """A value, and how it came to be."""
+
+    if not TYPE_CHECKING:  # The defaults below stand in for the slots that a subclass lacks.
+        __slots__ = ("__weakref__", "call", "depth", "grad", "name", "tracked", "value")
+
+    value: Any
+    depth: int  # The length of the longest chain of ops below; 0 for a leaf.
+    tracked: bool  # Whether blame should reach this node.
+    name: str | None
+    grad: Any
+    call: Call | None
+
+    op: Op | None = None
+    inputs: Sequence[Node | None] = ()  # None stands for a plain number or array.
+    saved: Sequence[Any] = ()  # The result, then each input, as they were when the op ran.
+    params: Params = NO_PARAMS
+    retains: bool = True  # Whether backward() stores this node's blame in .grad.
+    logits: Source | None = None  # z, when the value is σ(z), perhaps rearranged.
+    shortcut: Node | None = None  # Passes blame in this node's place; see saturation.py.
+
+    def shares(self, blame: Any) -> Shares:
+        """Each tracked input, with its share of the blame."""
+        return ()
+
+    def update(self, value: Any) -> None:
+        self.value = value
+
+    def release(self) -> None:
+        """Forget how the value came to be."""
+
+
+class Leaf(Node):
+    """A value that no recorded op made: a parameter, or data."""
+
+    __slots__ = ("logits", "losses", "updated")
+
+    def __init__(self, value: Any, tracked: bool = False, name: str | None = None) -> None:
+        self.value = value
+        self.depth = 0
+        self.tracked = tracked
+        self.name = name
+        self.grad = self.call = self.logits = None
+        self.updated = False
+        self.losses: list[list[weakref.ref[Node]]] | None = None  # See release.py.
+
+    def update(self, value: Any) -> None:
+        self.value = value
+        self.logits = None
+        self.updated = True
+
+
+class Result(Node):
+    """The result of any op, on any operands."""
+
+    __slots__ = ("inputs", "logits", "op", "params", "retains", "saved", "shortcut")
+
+    def __init__(
+        self,
+        op: Op,
+        inputs: Sequence[Node | None],
+        saved: Sequence[Any],
+        params: Params,
+        depth: int,
+        tracked: bool = True,
+    ) -> None:
+        self.value = saved[0]
+        self.op = op
+        self.inputs = inputs
+        self.saved = saved
+        self.params = params
+        self.depth = depth
+        self.tracked = tracked
+        self.retains = False
+        self.name = self.grad = self.call = self.logits = self.shortcut = None
+
+    def shares(self, blame: Any) -> Shares:
+        node = self.shortcut or self
+        return apply_rules(node.op, blame, node.inputs, node.saved, node.params)
+
+    def update(self, value: Any) -> None:
+        self.value = value
+        self.logits = None
+
+    def release(self) -> None:
+        self.op = self.call = self.logits = self.shortcut = None
+        self.inputs = self.saved = ()
+
+
+def apply_rules(
+    op: Op | None, blame: Any, inputs: Sequence[Node | None], saved: Sequence[Any], params: Params
+) -> Shares:
+    """Run the rule of each tracked input, and give each share that input's shape and dtype."""
+    if op is None:
+        raise ReleasedGraphError
+    if type(blame) is float:
+        blame = np.float64(blame)
+    together = op.rules[0](blame, *saved, **params) if op.variadic else None
+    shares = []
+    position = 0
+    for parent in inputs:
+        position += 1
+        if parent is None or not parent.tracked:
+            continue
+        if together is not None:
+            share = together[position - 1]
+        elif rule := op.rules[position - 1]:
+            share = rule(blame, *saved, **params) if params else rule(blame, *saved)
+        else:
+            continue
+        like = saved[position]
+        if type(like) is float:
+            share = _as_scalar(share)
+        elif type(share) is not Scattered:
+            if share.shape != like.shape:
+                share = undo_broadcast(share, like.shape)
+            if share.dtype != like.dtype:
+                share = share.astype(like.dtype)
+        shares.append((parent, share))
+    return shares
+
+
+def undo_broadcast(share: Any, shape: tuple[int, ...]) -> Any:
+    """An element that was used in many places is to blame for the sum of them."""
+    extra = share.ndim - len(shape)
+    if share.shape[extra:] == shape:
+        return np.add.reduce(share, tuple(range(extra)))
+    stretched = [extra + axis for axis, length in enumerate(shape) if length == 1]
+    return np.add.reduce(share, (*range(extra), *stretched)).reshape(shape)
+
+
+def _as_scalar(share: Any) -> Any:
+    total = undo_broadcast(share, ()) if share.ndim else share
+    return total if isinstance(total, Operand) else float(total)

@@ -1,0 +1,33 @@
+"""Nested dicts, lists and tuples, taken apart into their leaves and put together again."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+Path = tuple[Any, ...]
+
+
+def flatten(tree: Any) -> tuple[list[Any], Callable[[Iterable[Any]], Any]]:
+    """The leaves of ``tree``, and a function that lays other leaves out in the same way."""
+    if isinstance(tree, Iterator):  # Such as model.parameters().
+        tree = list(tree)
+    if not isinstance(tree, (list, tuple, Mapping)):
+        return [tree], lambda leaves: next(iter(leaves))
+    return [leaf for _, leaf in paths(tree)], lambda leaves: _rebuild(tree, iter(leaves))
+
+
+def paths(tree: Any, prefix: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Each leaf, with the keys and positions that lead to it."""
+    if isinstance(tree, (list, tuple, Mapping)):
+        for key, branch in tree.items() if isinstance(tree, Mapping) else enumerate(tree):
+            yield from paths(branch, (*prefix, key))
+    else:
+        yield prefix, tree
+
+
+def _rebuild(tree: Any, leaves: Iterator[Any]) -> Any:
+    if isinstance(tree, Mapping):
+        return {key: _rebuild(branch, leaves) for key, branch in tree.items()}
+    if isinstance(tree, (list, tuple)):
+        branches = [_rebuild(branch, leaves) for branch in tree]
+        return tree._make(branches) if hasattr(tree, "_make") else type(tree)(branches)
+    return next(leaves)

@@ -1,0 +1,214 @@
+"""The layers and losses as plain functions, under PyTorch's names."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from ..engine.arraylike import plain
+from ..engine.conversion import as_operand
+from ..engine.saturation import exact_log_loss
+from ..engine.value import Value, result_of
+from ..ops import activations, elementwise, losses, products
+from ..ops.op import Op
+from ..randomness import generator
+from .inputs import (
+    as_node,
+    checked_reduction,
+    in_dtype,
+    paired,
+    require,
+    require_between,
+    require_samples,
+    same_samples,
+)
+
+__all__ = [
+    "binary_cross_entropy",
+    "binary_cross_entropy_with_logits",
+    "cross_entropy",
+    "dropout",
+    "flatten",
+    "l1_loss",
+    "leaky_relu",
+    "linear",
+    "log_softmax",
+    "mse_loss",
+    "relu",
+    "sigmoid",
+    "softmax",
+    "softplus",
+    "tanh",
+]
+
+
+def linear(input: Any, weight: Any, bias: Any = None) -> Any:
+    """x Wᵀ + b, for x of shape (..., in), W of shape (out, in) and b of shape (out,)."""
+    weight = as_node(weight)
+    dtype, shape = weight.dtype, weight.shape
+    x = in_dtype(input, dtype)
+    if len(shape) != 2:
+        raise ValueError(f"The weight must have shape (out, in), not {shape}.")
+    if x.shape[-1:] != shape[1:]:
+        if x.shape or shape[1] != 1:
+            raise ValueError(_wrong_width(x.shape, shape[1]))
+        x = np.reshape(x, 1)
+    if bias is None:
+        return weight._apply(products.linear, (x, weight), {})
+    bias = in_dtype(bias, dtype)
+    if bias.shape not in (shape[:1], ()):
+        raise ValueError(f"The bias must have shape {shape[:1]}, not {bias.shape}.")
+    return weight._apply(products.linear, (x, weight, bias), {})
+
+
+def _wrong_width(shape: tuple[int, ...], expected: int) -> str:
+    problem = (
+        f"This layer takes {expected} feature(s) per sample, but got {shape[-1] if shape else 1} "
+        f"(the input has shape {shape})."
+    )
+    if len(shape) == 1 and expected == 1:
+        return f"{problem} For samples of one feature each, use x.reshape(-1, 1)."
+    if len(shape) == 2 and shape[0] == expected:
+        return f"{problem} If the samples are in columns, transpose the input: X.T."
+    return problem
+
+
+def _activate(op: Op, input: Any, **params: Any) -> Any:
+    x = as_node(input)
+    return x._apply(op, (x,), params)
+
+
+def sigmoid(input: Any) -> Any:
+    """1 / (1 + e⁻ˣ)"""
+    return _activate(activations.sigmoid, input)
+
+
+def tanh(input: Any) -> Any:
+    """(eˣ − e⁻ˣ) / (eˣ + e⁻ˣ)"""
+    return _activate(elementwise.tanh, input)
+
+
+def relu(input: Any) -> Any:
+    """max(x, 0)"""
+    return _activate(activations.relu, input)
+
+
+def leaky_relu(input: Any, negative_slope: float = 0.01) -> Any:
+    """x where x > 0, and negative_slope × x elsewhere."""
+    return _activate(activations.leaky_relu, input, slope=float(negative_slope))
+
+
+def softplus(input: Any) -> Any:
+    """log(1 + eˣ)"""
+    return _activate(activations.softplus, input)
+
+
+def softmax(input: Any, dim: int = -1) -> Any:
+    """eˣ / Σ eˣ along ``dim``."""
+    return _activate(activations.softmax, input, axis=dim)
+
+
+def log_softmax(input: Any, dim: int = -1) -> Any:
+    """x − log Σ eˣ along ``dim``."""
+    return _activate(activations.log_softmax, input, axis=dim)
+
+
+def dropout(input: Any, p: float = 0.5, training: bool = True) -> Any:
+    """Zero each element with probability p, and divide the others by 1 − p."""
+    if not 0 <= p <= 1:
+        raise ValueError(f"The dropout probability must be between 0 and 1, not {p}.")
+    x = as_node(input)
+    if not training or p == 0:
+        return x
+    kept = generator().random(x.shape) >= float(p)
+    return x * (kept * x.dtype.type(1 / (1 - p) if p < 1 else 0))
+
+
+def flatten(input: Any, start_dim: int = 0, end_dim: int = -1) -> Any:
+    """Merge the axes from ``start_dim`` to ``end_dim`` into one."""
+    x = as_node(input)
+    start, end = normalize_axis_index(start_dim, x.ndim), normalize_axis_index(end_dim, x.ndim) + 1
+    return x.reshape(*x.shape[:start], math.prod(x.shape[start:end]), *x.shape[end:])
+
+
+def mse_loss(input: Any, target: Any, reduction: str = "mean") -> Any:
+    """The mean of (y − e)²."""
+    return losses.mse(*paired(input, target), reduction=checked_reduction(reduction))
+
+
+def l1_loss(input: Any, target: Any, reduction: str = "mean") -> Any:
+    """The mean of |y − e|."""
+    return losses.mae(*paired(input, target), reduction=checked_reduction(reduction))
+
+
+def binary_cross_entropy(input: Any, target: Any, reduction: str = "mean") -> Any:
+    """The mean of −[y log a + (1 − y) log(1 − a)]. Exact for every z when a = sigmoid(z)."""
+    a, y = _with_binary_target(input, target)
+    exact = exact_log_loss(a, y, checked_reduction(reduction))
+    if exact is not None:
+        return result_of(exact, scalar=isinstance(a, Value))
+    values = plain(a)
+    require(
+        values,
+        np.logical_not((values < 0) | (values > 1)),  # A NaN is not this check's to report.
+        "The log loss needs predictions between 0 and 1",
+        "End the model with a Sigmoid, or use BCEWithLogitsLoss.",
+    )
+    with np.errstate(divide="ignore"):
+        return losses.bce(a, y, reduction=reduction)
+
+
+def binary_cross_entropy_with_logits(input: Any, target: Any, reduction: str = "mean") -> Any:
+    """The log loss of sigmoid(z), given z."""
+    z, y = _with_binary_target(input, target)
+    return losses.bce_with_logits(z, y, reduction=checked_reduction(reduction))
+
+
+def _with_binary_target(input: Any, target: Any) -> tuple[Any, Any]:
+    prediction, y = paired(input, target)
+    require_between(y, 0, 1, "The targets of the log loss", "Code the two classes as 0 and 1.")
+    return prediction, y
+
+
+def cross_entropy(input: Any, target: Any, reduction: str = "mean") -> Any:
+    """The mean of −log softmax(z)[class], for z of shape (m, classes) or (classes,).
+
+    The target holds class indices, flat or as a column, or probabilities in the shape of z.
+    """
+    z, target = as_node(input), as_operand(target)
+    checked_reduction(reduction)
+    require_samples(z)
+    axis = min(z.ndim - 1, 1)
+    if axis < 0 or z.shape[axis] < 2:
+        raise ValueError(
+            f"Cross-entropy needs one output per class, so at least 2, but the prediction has "
+            f"shape {z.shape}. For a single output, use BCEWithLogitsLoss."
+        )
+    if target.shape == z.shape:
+        return _soft_cross_entropy(z, in_dtype(target, z.dtype), axis, reduction)
+    classes, samples = z.shape[axis], z.shape[:axis] + z.shape[axis + 1 :]
+    if target.shape != samples and not (z.ndim <= 2 and same_samples(samples, target.shape)):
+        raise ValueError(
+            f"The prediction has shape {z.shape}, but the target has shape {target.shape}. "
+            f"Expected class indices of shape {samples}, or probabilities of shape {z.shape}."
+        )
+    advice = f"The model has {classes} outputs, and classes count from 0."
+    require_between(target, 0, classes - 1, "Class indices", advice)
+    if target.dtype.kind == "f":
+        require(plain(target), plain(target) % 1 == 0, "Class indices must be whole numbers")
+    if z.ndim > 2:
+        z = z.transpose(0, *range(2, z.ndim), 1)
+    labels = target if target.shape == samples else np.reshape(target, samples)
+    return losses.cross_entropy(z, labels, reduction=reduction)
+
+
+def _soft_cross_entropy(z: Any, probabilities: Any, axis: int, reduction: str) -> Any:
+    require_between(probabilities, 0, 1, "Class probabilities")
+    totals = plain(probabilities).sum(axis)
+    require(totals, abs(totals - 1) <= 0.02, "Each sample's class probabilities must add up to 1")
+    logs = activations.log_softmax(z, axis=axis)
+    # A class that is ruled out by z = −∞, and has probability 0, costs nothing.
+    logs = np.where((plain(probabilities) == 0) & np.isinf(logs), 0, logs)
+    terms = -(logs * probabilities).sum(axis)
+    return terms if reduction == "none" else terms.mean() if reduction == "mean" else terms.sum()

@@ -1,0 +1,202 @@
+"""The layers. Their inputs have one row per sample."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..engine.tensor import Tensor
+from ..randomness import generator
+from . import functional as F
+from .module import Module, Parameter
+
+
+class Linear(Module):
+    """o = Wx + B. ``weight`` has one row per neuron, and starts uniform in ±1/√in_features.
+
+    >>> nn.Linear(3, 2)(np.ones((5, 3))).shape
+    (5, 2)
+    """
+
+    def __init__(
+        self, in_features: int, out_features: int, bias: bool = True, dtype: Any = np.float64
+    ) -> None:
+        for size in (in_features, out_features):
+            if not isinstance(size, (int, np.integer)) or size < 1:
+                raise ValueError(f"A layer's sizes must be whole numbers above 0, not {size!r}.")
+        self.in_features, self.out_features = int(in_features), int(out_features)
+        bound = 1 / math.sqrt(in_features)
+        self.weight = Parameter(generator().uniform(-bound, bound, (out_features, in_features)))
+        self.bias = Parameter(generator().uniform(-bound, bound, out_features)) if bias else None
+        self.astype(dtype)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("weight", "bias") and not (value is None or isinstance(value, Tensor)):
+            raise TypeError(
+                f"Linear.{name} must stay a tensor to be trained. Write layer.{name}.data = ..., "
+                f"or layer.{name} = nn.Parameter(...)."
+            )
+        super().__setattr__(name, value)
+
+    def forward(self, x: Any) -> Any:
+        return F.linear(x, self.weight, self.bias)
+
+    def extra_repr(self) -> str:
+        no_bias = ", bias=False" if self.bias is None else ""
+        return f"{self.in_features}, {self.out_features}{no_bias}"
+
+
+class Sequential(Module):
+    """Layers applied one after the other. Give a dict to name them.
+
+    >>> nn.Sequential(nn.Linear(2, 1), nn.Sigmoid())
+    Sequential(
+      (0): Linear(2, 1)
+      (1): Sigmoid()
+    )
+    """
+
+    def __init__(self, *layers: Any) -> None:
+        if len(layers) == 1 and isinstance(layers[0], (list, tuple)):
+            layers = tuple(layers[0])
+        named = len(layers) == 1 and isinstance(layers[0], Mapping)
+        self._layers: dict[str, Module] = {}
+        for name, layer in layers[0].items() if named else enumerate(layers):
+            self._layers[str(name)] = _checked_layer(layer)
+
+    def forward(self, x: Any) -> Any:
+        for layer in self._layers.values():
+            x = layer(x)
+        return x
+
+    def append(self, layer: Module) -> Sequential:
+        number = next(str(n) for n in itertools.count(len(self)) if str(n) not in self._layers)
+        self._layers[number] = _checked_layer(layer)
+        return self
+
+    def _members(self) -> Iterator[tuple[str, Any]]:
+        return ((name.removeprefix("_layers."), member) for name, member in super()._members())
+
+    def __getitem__(self, key: int | slice | str) -> Any:
+        if isinstance(key, slice):
+            return Sequential(dict(list(self._layers.items())[key]))
+        return self._layers[key] if isinstance(key, str) else list(self)[key]
+
+    def __setitem__(self, position: int, layer: Module) -> None:
+        self._layers[list(self._layers)[position]] = _checked_layer(layer)
+
+    def __iter__(self) -> Iterator[Module]:
+        return iter(self._layers.values())
+
+    def __len__(self) -> int:
+        return len(self._layers)
+
+
+def _checked_layer(layer: Any) -> Module:
+    if not isinstance(layer, Module):
+        hint = f" Did you mean {layer.__name__}()?" if isinstance(layer, type) else ""
+        raise TypeError(f"Sequential takes layers such as nn.Tanh(), not {layer!r}.{hint}")
+    return layer
+
+
+class Sigmoid(Module):
+    """y = 1 / (1 + e⁻ᵒ), for each element.
+
+    >>> nn.Sigmoid()([0.0])
+    Tensor([0.5])
+    """
+
+    def forward(self, x: Any) -> Any:
+        return F.sigmoid(x)
+
+
+class Tanh(Module):
+    """y = tanh(o), for each element.
+
+    >>> nn.Tanh()([0.0, 800.0])
+    Tensor([0., 1.])
+    """
+
+    def forward(self, x: Any) -> Any:
+        return F.tanh(x)
+
+
+class ReLU(Module):
+    """y = max(o, 0), for each element.
+
+    >>> nn.ReLU()([-1.0, 2.0])
+    Tensor([0., 2.])
+    """
+
+    def forward(self, x: Any) -> Any:
+        return F.relu(x)
+
+
+class LeakyReLU(Module):
+    """y = o where o > 0, and negative_slope × o elsewhere.
+
+    >>> nn.LeakyReLU(0.1)([-1.0, 2.0])
+    Tensor([-0.1,  2. ])
+    """
+
+    def __init__(self, negative_slope: float = 0.01) -> None:
+        self.negative_slope = negative_slope
+
+    def forward(self, x: Any) -> Any:
+        return F.leaky_relu(x, self.negative_slope)
+
+    def extra_repr(self) -> str:
+        return str(self.negative_slope)
+
+
+class Softmax(Module):
+    """y = eᵒ / Σ eᵒ along ``dim``. CrossEntropyLoss applies it itself, so leave it out there.
+
+    >>> nn.Softmax()([[1.0, 1.0]])
+    Tensor([[0.5, 0.5]])
+    """
+
+    def __init__(self, dim: int = -1) -> None:
+        self.dim = dim
+
+    def forward(self, x: Any) -> Any:
+        return F.softmax(x, self.dim)
+
+    def extra_repr(self) -> str:
+        return f"dim={self.dim}"
+
+
+class Dropout(Module):
+    """While training, zeroes each element with probability p and divides the others by 1 − p.
+
+    >>> nn.Dropout(0.5).eval()([1.0, 2.0])
+    Tensor([1., 2.])
+    """
+
+    def __init__(self, p: float = 0.5) -> None:
+        F.dropout(0.0, p, training=False)  # Refuses a bad p now rather than at the first batch.
+        self.p = p
+
+    def forward(self, x: Any) -> Any:
+        return F.dropout(x, self.p, self.training)
+
+    def extra_repr(self) -> str:
+        return f"p={self.p}"
+
+
+class Flatten(Module):
+    """Makes each sample a single row.
+
+    >>> nn.Flatten()(np.ones((5, 8, 8))).shape
+    (5, 64)
+    """
+
+    def __init__(self, start_dim: int = 1, end_dim: int = -1) -> None:
+        self.start_dim, self.end_dim = start_dim, end_dim
+
+    def forward(self, x: Any) -> Any:
+        return F.flatten(x, self.start_dim, self.end_dim)

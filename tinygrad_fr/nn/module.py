@@ -1,0 +1,196 @@
+"""``Module``: a piece of a model, which knows its parameters and the pieces it is made of."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from reprlib import recursive_repr
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..engine.arraylike import plain
+from ..engine.node import Call
+from ..engine.tensor import Tensor
+from ..engine.variable import Variable
+
+Self = TypeVar("Self", bound="Module")
+
+
+class Parameter(Tensor):
+    """A tensor that a model learns.
+
+    >>> nn.Parameter([1, 2])
+    Parameter([1., 2.], requires_grad=True)
+    """
+
+    __slots__ = ()
+
+    def __init__(self, data: Any, requires_grad: bool = True, name: str | None = None) -> None:
+        super().__init__(plain(data), True, name)
+        self.requires_grad = requires_grad
+
+
+class Module:
+    """Subclass it, keep layers and parameters in attributes, and write ``forward``.
+
+    Layers inside lists, tuples and dicts count too.
+
+    >>> class Twice(nn.Module):
+    ...     def __init__(self):
+    ...         self.body = [nn.Linear(2, 2), nn.Linear(2, 1, bias=False)]
+    ...     def forward(self, x):
+    ...         return self.body[1](self.body[0](x))
+    >>> list(Twice().state_dict())
+    ['body.0.weight', 'body.0.bias', 'body.1.weight']
+    """
+
+    training = True
+
+    def forward(self, *inputs: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} has no forward method.")
+
+    def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
+        output = self.forward(*inputs, **kwargs)
+        if isinstance(output, Variable) and output._node.depth:
+            # Pictures and reports use this mark to find the layers and name their parameters.
+            node = output._node
+            sources = tuple([x._node for x in inputs if isinstance(x, Variable)])
+            if node not in sources and (node.call is None or node.call.module is not self):
+                node.call = Call(self, sources, node.call)
+        return output
+
+    def _members(self) -> Iterator[tuple[str, Any]]:
+        """The modules, Values and Tensors in this module's attributes."""
+        for name, attribute in vars(self).items():
+            yield from _found_in(attribute, name, ())
+
+    def named_children(self) -> Iterator[tuple[str, Module]]:
+        return ((name, x) for name, x in self._members() if isinstance(x, Module))
+
+    def children(self) -> Iterator[Module]:
+        return (child for _, child in self.named_children())
+
+    def _tree(
+        self, prefix: str = "", above: tuple[Module, ...] = ()
+    ) -> Iterator[tuple[str, Module]]:
+        """Every module under each of its names: a shared one comes up more than once."""
+        yield prefix, self
+        for name, child in self.named_children():
+            if child is not self and child not in above:
+                yield from child._tree(f"{prefix}{name}.", (*above, self))
+
+    def named_modules(self) -> Iterator[tuple[str, Module]]:
+        return _once_each((prefix[:-1], module) for prefix, module in self._tree())
+
+    def modules(self) -> Iterator[Module]:
+        return (module for _, module in self.named_modules())
+
+    def _entries(self) -> Iterator[tuple[str, Any]]:
+        for prefix, module in self._tree():
+            for name, member in module._members():
+                if isinstance(member, Variable) and _is_parameter(member):
+                    yield prefix + name, member
+
+    def named_parameters(self) -> Iterator[tuple[str, Any]]:
+        return _once_each(self._entries())
+
+    def parameters(self) -> Iterator[Any]:
+        """Each Parameter once, and each other leaf that requires a gradient."""
+        return (parameter for _, parameter in self.named_parameters())
+
+    def zero_grad(self) -> None:
+        for parameter in self.parameters():
+            parameter.grad = None
+
+    def requires_grad_(self: Self, requires_grad: bool = True) -> Self:
+        for parameter in list(self.parameters()):
+            parameter.requires_grad = requires_grad
+        return self
+
+    def train(self: Self, mode: bool = True) -> Self:
+        for module in self.modules():
+            module.training = mode
+        return self
+
+    def eval(self: Self) -> Self:
+        return self.train(False)
+
+    def astype(self: Self, dtype: Any) -> Self:
+        """Convert the parameters to float32 or float64, in place."""
+        if np.dtype(dtype) not in (np.float32, np.float64):
+            raise ValueError(f"A model is float32 or float64, not {np.dtype(dtype)}.")
+        for parameter in self.parameters():
+            if isinstance(parameter, Tensor) and parameter.dtype != dtype:
+                parameter._assign(parameter._plain().astype(dtype))
+                if parameter.grad is not None:
+                    parameter.grad = parameter.grad.astype(dtype)
+        return self
+
+    def state_dict(self) -> dict[str, Any]:
+        """A copy of each parameter as an ndarray, under the name PyTorch would give it."""
+        return {name: np.array(plain(parameter)) for name, parameter in self._entries()}
+
+    def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> None:
+        """Copy ``state`` into the parameters. If anything does not fit, nothing changes."""
+        if not isinstance(state, Mapping):
+            raise TypeError(
+                f"load_state_dict takes a dict of arrays, such as tg.load(path), not {state!r}."
+            )
+        entries = dict(self._entries())
+        faults = []
+        if strict and (missing := [name for name in entries if name not in state]):
+            faults.append(f"it lacks {missing}")
+        if strict and (unexpected := [name for name in state if name not in entries]):
+            faults.append(f"the model has no {unexpected}")
+        arrays = {name: np.asarray(plain(state[name])) for name in entries if name in state}
+        for name, array in arrays.items():
+            if array.dtype.kind not in "fiub":
+                faults.append(f"{name!r} does not hold numbers")
+            elif array.shape != entries[name].shape:
+                faults.append(f"{name!r} has shape {array.shape}, not {entries[name].shape}")
+        if faults:
+            raise ValueError(f"This state does not fit {type(self).__name__}: {'; '.join(faults)}.")
+        for name, array in arrays.items():
+            entries[name]._assign(array.astype(entries[name].dtype))
+
+    def extra_repr(self) -> str:
+        return ""
+
+    @recursive_repr()
+    def __repr__(self) -> str:
+        children = "".join(f"\n({name}): {child!r}" for name, child in self.named_children())
+        inside = self.extra_repr() + children.replace("\n", "\n  ") + ("\n" if children else "")
+        return f"{type(self).__name__}({inside})"
+
+
+def _is_parameter(x: Variable) -> bool:
+    was_frozen = hasattr(x, "_spare")
+    return isinstance(x, Parameter) or (x.is_leaf and (x.requires_grad or was_frozen))
+
+
+def _found_in(attribute: Any, name: str, above: tuple[int, ...]) -> Iterator[tuple[str, Any]]:
+    if isinstance(attribute, (Module, Variable)):
+        yield name, attribute
+    elif isinstance(attribute, (set, frozenset)):
+        if any(isinstance(item, (Module, Parameter)) for item in attribute):
+            raise TypeError(
+                f"{name} keeps layers in a set, which has no order. Use a list or a dict."
+            )
+    elif id(attribute) not in above:
+        for key, item in _items(attribute):
+            yield from _found_in(item, f"{name}.{key}", (*above, id(attribute)))
+
+
+def _items(container: Any) -> Any:
+    if isinstance(container, dict):
+        return container.items()
+    of_objects = isinstance(container, np.ndarray) and container.dtype == object and container.ndim
+    return enumerate(container) if of_objects or isinstance(container, (list, tuple)) else ()
+
+
+def _once_each(named: Iterator[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
+    seen = set()
+    for name, member in named:
+        if id(member) not in seen:
+            seen.add(id(member))
+            yield name, member

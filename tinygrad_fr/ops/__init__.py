@@ -1,0 +1,12 @@
+"""Every operation the engine knows, each declared once with its derivative."""
+
+from . import activations, comparisons, elementwise, indexing, losses, products, reductions, shapes
+from .op import Op, Operand
+
+FAMILIES = (activations, comparisons, elementwise, indexing, losses, products, reductions, shapes)
+
+BUILT_IN: dict[str, Op] = {
+    op.name: op for family in FAMILIES for op in vars(family).values() if isinstance(op, Op)
+}
+
+__all__ = ["BUILT_IN", "Op", "Operand"]

@@ -1,0 +1,26 @@
+"""Ops whose results are booleans or positions. They have no derivative and record nothing."""
+
+import numpy as np
+
+from .op import Op
+
+less = Op("less", np.less, symbol="{0} < {1}")
+less_equal = Op("less_equal", np.less_equal, symbol="{0} ≤ {1}")
+greater = Op("greater", np.greater, symbol="{0} > {1}")
+greater_equal = Op("greater_equal", np.greater_equal, symbol="{0} ≥ {1}")
+equal = Op("equal", np.equal, symbol="{0} = {1}")
+not_equal = Op("not_equal", np.not_equal, symbol="{0} ≠ {1}")
+
+isnan = Op("isnan", np.isnan)
+isinf = Op("isinf", np.isinf)
+isfinite = Op("isfinite", np.isfinite)
+
+bitwise_and = Op("bitwise_and", np.bitwise_and, symbol="{0} ∧ {1}")
+bitwise_or = Op("bitwise_or", np.bitwise_or, symbol="{0} ∨ {1}")
+invert = Op("invert", np.invert, symbol="¬{0}")
+logical_and = Op("logical_and", np.logical_and, symbol="{0} ∧ {1}")
+logical_or = Op("logical_or", np.logical_or, symbol="{0} ∨ {1}")
+logical_not = Op("logical_not", np.logical_not, symbol="¬{0}")
+
+argmax = Op("argmax", np.argmax, kind="reduction")
+argmin = Op("argmin", np.argmin, kind="reduction")

@@ -1,0 +1,309 @@
+"""Gradient descent and its refinements, with PyTorch's arguments, defaults and arithmetic.
+
+Each optimiser is its ``update``: a formula on one parameter, which the compiler also traces.
+"""
+
+from __future__ import annotations
+
+import copy
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from .engine.variable import Variable
+
+Settings = dict[str, Any]
+State = dict[str, Any]
+
+__all__ = ["SGD", "Adam", "AdamW", "Optimizer"]
+
+
+class Optimizer:
+    """Holds the parameters, their settings, and what each remembers from step to step.
+
+    ``params`` is an iterable of parameters, or of dicts such as ``{"params": ..., "lr": 0.1}``.
+    """
+
+    def __init__(self, params: Iterable[Any], defaults: Settings) -> None:
+        if isinstance(params, (Variable, Mapping)) or hasattr(params, "named_parameters"):
+            raise TypeError("An optimiser takes a list of parameters, such as model.parameters().")
+        given = list(params)
+        groups = given if given and isinstance(given[0], Mapping) else [{"params": given}]
+        self.defaults = defaults
+        self.param_groups: list[Settings] = []
+        self.state: dict[Variable, State] = {}
+        self.steps = 0
+        for group in groups:
+            self.add_param_group(group)
+
+    def memory(self, settings: Settings) -> tuple[str, ...]:
+        """The names of the arrays that ``update`` keeps for each parameter. They start at 0."""
+        return ()
+
+    def update(self, p: Any, g: Any, state: State, settings: Settings) -> Any:
+        """The parameter's next value. May change the arrays of ``state``, but not p or g."""
+        raise NotImplementedError
+
+    def step(self) -> None:
+        """Update each parameter that has a gradient."""
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                node = parameter._current()
+                if node.grad is None or not node.tracked:
+                    continue
+                p = np.float64(node.value) if type(node.value) is float else node.value
+                state = self.state_of(parameter, group)
+                state["step"] += 1
+                updated = self.update(p, node.grad, state, group)
+                parameter._assign(updated if updated.dtype == p.dtype else updated.astype(p.dtype))
+        self.steps += 1
+
+    def state_of(self, parameter: Any, settings: Settings) -> State:
+        state = self.state.get(parameter)
+        if state is None:
+            state = self.state[parameter] = {"step": 0}
+        for name in self.memory(settings):
+            if name not in state:
+                state[name] = np.zeros(parameter.shape, parameter.dtype)
+            elif state[name].dtype != parameter.dtype:
+                state[name] = state[name].astype(parameter.dtype)
+        return state
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """Forget the gradients, which ``backward()`` would otherwise add to."""
+        for group in self.param_groups:
+            for parameter in group["params"]:
+                node = parameter._node
+                node.grad = None if set_to_none or node.grad is None else _zero(node.grad)
+
+    @property
+    def lr(self) -> float:
+        """The learning rate. Setting it sets that of every group."""
+        return self.param_groups[0]["lr"]  # type: ignore[no-any-return]
+
+    @lr.setter
+    def lr(self, lr: float) -> None:
+        for group in self.param_groups:
+            group["lr"] = _checked("lr", lr)
+
+    def parameters(self) -> list[Any]:
+        return [parameter for group in self.param_groups for parameter in group["params"]]
+
+    def add_param_group(self, group: Mapping[str, Any]) -> None:
+        given = (
+            [group["params"]] if isinstance(group["params"], Variable) else list(group["params"])
+        )
+        for parameter in given:
+            if not (isinstance(parameter, Variable) and parameter.is_leaf):
+                raise TypeError(
+                    f"Only a leaf Value or Tensor can be optimised, not {parameter!r}. Make one "
+                    "with tg.tensor(data, requires_grad=True)."
+                )
+        if not given:
+            raise ValueError("The optimiser was given no parameters.")
+        if not set(self.parameters()).isdisjoint(given):
+            raise ValueError("A parameter is in two groups, so its settings are ambiguous.")
+        # A parameter that is listed twice is still updated once.
+        self.param_groups.append({**self._settings(group), "params": list(dict.fromkeys(given))})
+
+    def _settings(self, group: Mapping[str, Any]) -> Settings:
+        checked = {name: _checked(name, group.get(name, x)) for name, x in self.defaults.items()}
+        return {**group, **checked}
+
+    def state_dict(self) -> dict[str, Any]:
+        """A copy of the settings and the state, laid out as PyTorch does."""
+        number = {parameter: position for position, parameter in enumerate(self.parameters())}
+        return {
+            "state": {number[p]: copy.deepcopy(self.state[p]) for p in number if p in self.state},
+            "param_groups": [
+                {**group, "params": [number[parameter] for parameter in group["params"]]}
+                for group in self.param_groups
+            ],
+            "steps": self.steps,
+        }
+
+    def load_state_dict(self, saved: Mapping[str, Any]) -> None:
+        """Take up where ``state_dict()`` left off. If it does not fit, nothing changes."""
+        kind = type(self).__name__
+        if not isinstance(saved, Mapping) or not {"state", "param_groups"} <= saved.keys():
+            raise ValueError(
+                "This is not an optimiser's state_dict: it lacks 'state' or 'param_groups'."
+            )
+        sizes = [len(group["params"]) for group in self.param_groups]
+        saved_sizes = [len(group["params"]) for group in saved["param_groups"]]
+        if sizes != saved_sizes:
+            raise ValueError(f"The state is for {saved_sizes} parameters, but {kind} has {sizes}.")
+        groups, state = [], {}
+        for group, saved_group in zip(self.param_groups, saved["param_groups"]):
+            if not self._is_own(saved_group):
+                raise ValueError(f"The state was saved by another kind of optimiser than {kind}.")
+            groups.append({**self._settings(saved_group), "params": group["params"]})
+            for parameter, number in zip(group["params"], saved_group["params"]):
+                if number in saved["state"]:
+                    state[parameter] = _restored(saved["state"][number], parameter, number)
+        self.steps = int(saved.get("steps", max((s["step"] for s in state.values()), default=0)))
+        self.param_groups, self.state = groups, state
+
+    def _is_own(self, saved_group: Mapping[str, Any]) -> bool:
+        decay = "decoupled_weight_decay"
+        same_decay = saved_group.get(decay) == self.defaults.get(decay)
+        return same_decay and self.defaults.keys() <= saved_group.keys()
+
+    def __repr__(self) -> str:
+        settings = ", ".join(f"{name}={self.param_groups[0][name]}" for name in self.defaults)
+        return f"{type(self).__name__}({settings})"
+
+
+class SGD(Optimizer):
+    """Gradient descent, θ ← θ − lr × ∇, with optional momentum and weight decay.
+
+    >>> w = tg.Value(1.0)
+    >>> optimizer = optim.SGD([w], lr=0.1)
+    >>> (w * w).backward()
+    >>> optimizer.step()
+    >>> w.data
+    0.8
+    """
+
+    def __init__(
+        self,
+        params: Iterable[Any],
+        lr: float = 1e-3,
+        momentum: float = 0,
+        dampening: float = 0,
+        weight_decay: float = 0,
+        nesterov: bool = False,
+        *,
+        maximize: bool = False,
+    ) -> None:
+        if nesterov and (momentum <= 0 or dampening):
+            raise ValueError("nesterov=True needs a momentum above 0, and no dampening.")
+        settings = {"lr": lr, "momentum": momentum, "dampening": dampening}
+        settings |= {"weight_decay": weight_decay, "nesterov": nesterov, "maximize": maximize}
+        super().__init__(params, settings)
+
+    def memory(self, settings: Settings) -> tuple[str, ...]:
+        return ("momentum_buffer",) if settings["momentum"] else ()
+
+    def update(self, p: Any, g: Any, state: State, settings: Settings) -> Any:
+        momentum, dampening = settings["momentum"], settings["dampening"]
+        g = _downhill(p, g, settings["maximize"], settings["weight_decay"])
+        if momentum:
+            velocity = state["momentum_buffer"]
+            velocity *= momentum
+            # The first step is not dampened.
+            velocity += (1 - dampening * (state["step"] > 1)) * g if dampening else g
+            state["momentum_buffer"] = velocity
+            g = g + momentum * velocity if settings["nesterov"] else velocity
+        return p - settings["lr"] * g
+
+
+class Adam(Optimizer):
+    """θ ← θ − lr × m̂ / (√v̂ + eps), where m̂ and v̂ are running means of ∇ and ∇².
+
+    >>> w = tg.Value(1.0)
+    >>> optimizer = optim.Adam([w], lr=0.1)
+    >>> (w * w).backward()
+    >>> optimizer.step()
+    >>> round(w, 6)
+    0.9
+    """
+
+    _decoupled = False
+
+    def __init__(
+        self,
+        params: Iterable[Any],
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        amsgrad: bool = False,
+        *,
+        maximize: bool = False,
+    ) -> None:
+        settings = {"lr": lr, "betas": betas, "eps": eps, "weight_decay": weight_decay}
+        settings |= {"amsgrad": amsgrad, "maximize": maximize}
+        super().__init__(params, {**settings, "decoupled_weight_decay": self._decoupled})
+
+    def memory(self, settings: Settings) -> tuple[str, ...]:
+        return ("exp_avg", "exp_avg_sq", "max_exp_avg_sq")[: 3 if settings["amsgrad"] else 2]
+
+    def update(self, p: Any, g: Any, state: State, settings: Settings) -> Any:
+        lr, decay, (beta1, beta2) = settings["lr"], settings["weight_decay"], settings["betas"]
+        if decay and settings["decoupled_weight_decay"]:
+            p, decay = p * (1 - lr * decay), 0
+        g = _downhill(p, g, settings["maximize"], decay)
+
+        m, v = state["exp_avg"], state["exp_avg_sq"]
+        m *= beta1
+        m += (1 - beta1) * g
+        v *= beta2
+        v += (1 - beta2) * g * g
+        state["exp_avg"], state["exp_avg_sq"] = m, v
+        if settings["amsgrad"]:
+            v = state["max_exp_avg_sq"] = np.maximum(state["max_exp_avg_sq"], v)
+
+        # Both means start at 0. Correcting these two numbers for it spares correcting m and v.
+        m_scale, root_v_scale = 1 - beta1 ** state["step"], (1 - beta2 ** state["step"]) ** 0.5
+        return p - m / (np.sqrt(v) + settings["eps"] * root_v_scale) * (lr * root_v_scale / m_scale)
+
+
+class AdamW(Adam):
+    """Adam, with weight decay that shrinks θ directly instead of joining the gradient.
+
+    >>> optim.AdamW([tg.Value(1.0)]).defaults["weight_decay"]
+    0.01
+    """
+
+    _decoupled = True
+
+    def __init__(
+        self,
+        params: Iterable[Any],
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 1e-2,
+        amsgrad: bool = False,
+        *,
+        maximize: bool = False,
+    ) -> None:
+        super().__init__(params, lr, betas, eps, weight_decay, amsgrad, maximize=maximize)
+
+
+def _downhill(p: Any, g: Any, maximize: bool, weight_decay: Any) -> Any:
+    g = -g if maximize else g
+    return g + weight_decay * p if weight_decay else g
+
+
+def _zero(like: Any) -> Any:
+    return np.zeros_like(like) if isinstance(like, np.ndarray) else 0.0
+
+
+def _checked(name: str, setting: Any) -> Any:
+    if name in ("nesterov", "amsgrad", "maximize", "decoupled_weight_decay"):
+        return bool(setting)
+    if name == "betas":
+        if len(setting) != 2 or not all(0 <= beta < 1 for beta in setting):
+            raise ValueError(f"betas must be two numbers in [0, 1), not {setting!r}.")
+        return tuple(map(float, setting))
+    if not 0 <= setting < math.inf:
+        raise ValueError(f"{name} must be a finite number, 0 or more, not {setting!r}.")
+    return float(setting)
+
+
+def _restored(saved: Mapping[str, Any], parameter: Any, number: int) -> State:
+    # PyTorch's SGD does not count steps, but it only has a state once it has taken one.
+    state: State = {"step": int(saved.get("step", 1))}
+    for name, array in saved.items():
+        if name != "step" and array is not None:
+            state[name] = np.asarray(array).astype(parameter.dtype)
+            if state[name].shape != parameter.shape:
+                raise ValueError(
+                    f"The saved {name} of parameter {number} has shape {state[name].shape}, but "
+                    f"the parameter has shape {parameter.shape}."
+                )
+    return state
