@@ -1,0 +1,1 @@
+"""Explains the backward pass: step by step in numbers, or as one formula."""

@@ -1,0 +1,143 @@
+"""An operand that holds SymPy expressions, so that the engine's rules compute on symbols."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+import numpy as np
+
+from ..extras import require
+from ..ops.op import Op, Params
+from ..viz.expression import Shaped
+
+MOST_PARTS = 2000
+MOST_LEVELS = 30
+
+# They only move, add and multiply elements, which NumPy does just as well on symbols.
+_STRUCTURAL = ("matmul", "sum", "prod", "cumsum", "scatter", "setitem")
+
+
+class TooLargeError(ValueError):
+    def __init__(self, excess: str) -> None:
+        super().__init__(
+            f"This formula is too large to be useful: {excess}. Name some intermediate nodes so "
+            "that each stands as one symbol, use a smaller graph, or see tg.explain for numbers."
+        )
+
+
+class Exact(Shaped):
+    __slots__ = ()
+
+    dtype = np.dtype(np.float64)
+
+    def __init__(self, expressions: Any) -> None:
+        self.value = np.asarray(expressions, object)
+        for expression in self.value.flat:
+            check_size(expression)
+
+    def _apply(self, op: Op, operands: Sequence[Any], params: Params) -> Any:
+        return computed(op, operands, params)
+
+
+def computed(op: Op, operands: Sequence[Any], params: Params) -> Exact:
+    """``op`` on symbols. A fused op has no meaning of its own here: its forward spells it out."""
+    arrays = [exact(operand).value for operand in operands]
+    if op.name == "astype":
+        return Exact(arrays[0])
+    if op.name == "equal" and type(operands[1]) is int:
+        # Rules test x == 0 only to guard one point. A formula is for all the others.
+        return Exact(np.frompyfunc(lambda x, y: int(x == y), 2, 1)(*arrays))
+    if op.name in ("max", "min"):
+        return Exact(
+            np.frompyfunc(_meanings()[op.name + "imum"], 2, 1, identity=None).reduce(
+                arrays[0], **params
+            )
+        )
+    if op.name in _meanings():
+        return Exact(np.frompyfunc(_meanings()[op.name], len(arrays), 1)(*arrays))
+    if op.kind == "move" or op.name in _STRUCTURAL:
+        return Exact(op.forward(*arrays, **params))
+    return exact(
+        op.forward(*(x if isinstance(x, np.ndarray) else exact(x) for x in operands), **params)
+    )
+
+
+def exact(operand: Any) -> Exact:
+    return operand if isinstance(operand, Exact) else Exact(np.frompyfunc(_number, 1, 1)(operand))
+
+
+def _number(x: Any) -> Any:
+    """0.1 is a tenth, so that terms cancel. A number with many digits stays a float."""
+    sympy = require("sympy", "symbolic")
+    short = f"{float(x):.9g}"
+    return sympy.Rational(short) if math.isfinite(x) and float(short) == x else sympy.Float(x)
+
+
+@cache
+def _meanings() -> dict[str, Callable[..., Any]]:
+    """What each primitive op is called in SymPy. No derivative is written here."""
+    sympy = require("sympy", "symbolic")
+
+    def indicator(relation: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda x, y: sympy.Piecewise((1, relation(x, y)), (0, True))
+
+    def power(x: Any, y: Any) -> Any:
+        # SymPy would work out 3^1000000000 digit by digit.
+        return x ** (sympy.Float(y) if sympy.sympify(y).is_Rational and abs(y) > 1000 else y)
+
+    same_name = ("exp", "log", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh", "sign")
+    return {
+        **{name: getattr(sympy, name) for name in same_name},
+        "add": operator.add,
+        "subtract": operator.sub,
+        "multiply": operator.mul,
+        "divide": lambda x, y: sympy.sympify(x) / y,
+        "negative": operator.neg,
+        "power": power,
+        "reciprocal": lambda x: 1 / x,
+        "square": lambda x: x**2,
+        "expm1": lambda x: sympy.exp(x) - 1,
+        "log1p": lambda x: sympy.log(1 + x),
+        "log2": lambda x: sympy.log(x, 2),
+        "log10": lambda x: sympy.log(x, 10),
+        "arctan": sympy.atan,
+        "absolute": sympy.Abs,
+        "maximum": sympy.Max,
+        "minimum": sympy.Min,
+        "remainder": sympy.Mod,
+        "floor_divide": lambda x, y: sympy.floor(x / y),
+        # These three are computed in a roundabout way only so as not to overflow.
+        "sigmoid": lambda x: 1 / (1 + sympy.exp(-x)),
+        "softplus": lambda x: sympy.log(1 + sympy.exp(x)),
+        "logaddexp": lambda x, y: sympy.log(sympy.exp(x) + sympy.exp(y)),
+        # A truth is 1 or 0.
+        "less": indicator(sympy.Lt),
+        "less_equal": indicator(sympy.Le),
+        "greater": indicator(sympy.Gt),
+        "greater_equal": indicator(sympy.Ge),
+        "equal": indicator(sympy.Eq),
+        "not_equal": indicator(sympy.Ne),
+        "bitwise_and": operator.mul,
+        "bitwise_or": lambda p, q: p + q - p * q,
+        "invert": lambda p: 1 - p,
+        "where": lambda p, x, y: x if p == 1 else y if p == 0 else p * x + (1 - p) * y,
+    }
+
+
+def check_size(expression: Any) -> None:
+    parts, levels = measured(expression)
+    if parts > MOST_PARTS:
+        raise TooLargeError(f"it has more than {MOST_PARTS:,} symbols and operations")
+    if levels > MOST_LEVELS:
+        raise TooLargeError(f"it is nested more than {MOST_LEVELS} levels deep")
+
+
+@lru_cache(maxsize=4 * MOST_PARTS)
+def measured(expression: Any) -> tuple[int, int]:
+    """Its parts and its levels when written out, found without writing it out."""
+    inner = [measured(arg) for arg in getattr(expression, "args", ())]
+    return 1 + sum(parts for parts, _ in inner), 1 + max((levels for _, levels in inner), default=0)

@@ -1,0 +1,90 @@
+"""Decides which nodes get a box, and which of the boxes a huge graph has room for."""
+
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..engine.node import Leaf, Node
+from ..ops.elementwise import add, divide, multiply, negative, power, square, subtract
+
+# A box holds a log loss written by hand, but not a function of a function of a function.
+_MOST_OPS = 14
+_MOST_NESTED = 2
+_ARITHMETIC = frozenset({add, subtract, multiply, divide, negative, power, square})
+
+
+class Fold(NamedTuple):
+    """What one box stands for."""
+
+    nodes: list[Node]  # Its own node, then the unnamed ones that only it uses.
+    inputs: list[Node]  # The boxes that they read, from left to right.
+
+
+class Folding:
+    """Named, shared and ``wanted`` nodes get a box. The others fold into the node they feed."""
+
+    def __init__(self, nodes: Sequence[Node], wanted: Collection[Node], every_op: bool) -> None:
+        self.constants: dict[Any, Node] = {}
+        self.folded: set[Node] = set()
+        self._wanted = wanted
+        if not every_op:
+            self._fold(nodes)
+
+    def _fold(self, nodes: Sequence[Node]) -> None:
+        uses = Counter(parent for node in nodes for parent in node.inputs)
+        bulk: dict[Node | None, tuple[int, int]] = {}  # How many ops, and how deeply nested.
+        for node in nodes:
+            if node.op is None:
+                continue
+            ops, nested = 1, 0
+            own = node.op not in _ARITHMETIC and node.op.kind not in ("move", "reduction")
+            for part in sorted((p for p in node.inputs if p in bulk), key=bulk.__getitem__):
+                if ops + bulk[part][0] <= _MOST_OPS and own + bulk[part][1] <= _MOST_NESTED:
+                    ops, nested = ops + bulk[part][0], max(nested, bulk[part][1])
+                    self.folded.add(part)  # type: ignore[arg-type]
+            if uses[node] == 1 and not node.name and node not in self._wanted:
+                bulk[node] = ops, own + nested
+
+    def sources(self, node: Node) -> list[Node | None]:
+        """A node's inputs, with a leaf for each plain array, and None for each bare number."""
+        return [self._source(*pair) for pair in zip(node.inputs, node.saved[1:])]
+
+    def _source(self, parent: Node | None, value: Any) -> Node | None:
+        if parent and (parent.depth or parent.tracked or parent.name or parent in self._wanted):
+            return parent
+        if not np.ndim(value):
+            return None
+        # Recording copies a plain array at each use, so only its content says it is the same one.
+        content = value.shape, value.dtype, value.tobytes()
+        return parent or self.constants.setdefault(content, Leaf(value))
+
+    def fold_of(self, box: Node) -> Fold:
+        nodes, inputs, pending = [], {}, [box]
+        while pending:
+            node = pending.pop()
+            if node is box or node in self.folded:
+                nodes.append(node)
+                pending += filter(None, reversed(self.sources(node)))
+            else:
+                inputs[node] = None
+        return Fold(nodes, list(inputs))
+
+    def nearest(
+        self, root: Node, room: int, reach: int, worth_opening: Callable[[Node], bool]
+    ) -> tuple[dict[Node, Fold], list[Node]]:
+        """The boxes closest to ``root``: those whose inputs all fit, and then all of them."""
+        opened = {}
+        distance = {root: 0}
+        queue = deque([root])
+        while queue:
+            box = queue.popleft()
+            if box.depth and distance[box] < reach and worth_opening(box):
+                fold = self.fold_of(box)
+                new = [parent for parent in fold.inputs if parent not in distance]
+                if len(distance) + len(new) <= room:
+                    opened[box] = fold
+                    distance.update(dict.fromkeys(new, distance[box] + 1))
+                    queue += new
+        return opened, list(distance)

@@ -1,0 +1,27 @@
+"""Graphviz labels: lines of text stacked in a table."""
+
+from itertools import groupby
+
+from .markup import Matrix, Text, as_dot, pieces
+from .palette import INK
+
+_TABLE = '<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="{padding}"{more}>{rows}</TABLE>'
+
+
+def line(text: Text, colour: str = INK, size: float = 13, bold: bool = False) -> str:
+    """One row of a label. A cell holds text or a table but not both, so matrices get their own."""
+    cells = []
+    for is_matrix, run in groupby(pieces(text), lambda piece: isinstance(piece, Matrix)):
+        content = as_dot(list(run))
+        if bold and not is_matrix:
+            content = f"<B>{content}</B>"
+        cells.append(f'<TD><FONT COLOR="{colour}" POINT-SIZE="{size}">{content}</FONT></TD>')
+    if len(cells) > 1:
+        row = _TABLE.format(padding=0, more="", rows=f"<TR>{''.join(cells)}</TR>")
+        cells = [f"<TD>{row}</TD>"]
+    return f"<TR>{cells[0]}</TR>"
+
+
+def label(*lines: str, padding: int = 2, background: str | None = None) -> str:
+    more = f' BGCOLOR="{background}"' if background else ""
+    return "<" + _TABLE.format(padding=padding, more=more, rows="".join(lines)) + ">"

@@ -1,0 +1,140 @@
+"""Text with a little structure, built once and then written out in any format.
+
+A ``Text`` is a string, a ``Mark``, or a list of texts. Strings are always escaped on the way
+out, which is what keeps a user's names from ever being read as markup.
+"""
+
+from __future__ import annotations
+
+import html
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby, zip_longest
+from typing import NamedTuple, TypeAlias
+from unicodedata import normalize
+
+
+@dataclass(frozen=True)
+class Mark:
+    kind: str  # "name", "index", "partial", "answer" or "blank".
+    parts: tuple[Text, ...] = ()
+
+
+@dataclass(frozen=True)
+class Matrix:
+    rows: list[list[str]]
+
+
+Text: TypeAlias = str | Mark | Matrix | Sequence["Text"]
+
+
+def name(label: str) -> Text:
+    """A variable. In a name like w1, the digits are set as a subscript."""
+    indexed = re.fullmatch(r"([^\W\d_])([0-9]+)", label)
+    if indexed:
+        return [Mark("name", (indexed[1],)), Mark("index", (indexed[2],))]
+    return Mark("name", (label,))
+
+
+def partial(of: str, by: str) -> Text:
+    return Mark("partial", (name(of), name(by)))
+
+
+def answer(text: Text) -> Text:
+    """Something that an exercise leaves for the learner to find."""
+    return Mark("answer", (text,))
+
+
+def joined(separator: str, texts: Iterable[Text]) -> list[Text]:
+    return [piece for text in texts for piece in (separator, text)][1:]
+
+
+def equation(*sides: Text | None) -> Text:
+    """The sides that are given, with equals signs between them, and none said twice."""
+    given = (side for side in sides if side is not None)
+    return joined(" = ", (next(same) for _, same in groupby(given, plain)))
+
+
+def pieces(text: Text, blanks: bool = False) -> Iterator[str | Mark | Matrix]:
+    if isinstance(text, Mark) and text.kind == "answer":
+        yield from [Mark("blank")] if blanks else pieces(text.parts)
+    elif isinstance(text, (str, Mark, Matrix)):
+        yield text
+    else:
+        for part in text:
+            yield from pieces(part, blanks)
+
+
+def blanked(text: Text) -> Text:
+    return list(pieces(text, blanks=True))
+
+
+class Format(NamedTuple):
+    """How one kind of document writes strings, marks and matrices."""
+
+    escape: Callable[[str], str]
+    marks: Mapping[str, str]
+    matrix: Callable[[list[list[str]]], str]
+
+    def __call__(self, text: Text) -> str:
+        return "".join(map(self._piece, pieces(text)))
+
+    def _piece(self, piece: str | Mark | Matrix) -> str:
+        if isinstance(piece, Mark):
+            return self.marks[piece.kind].format(*map(self, piece.parts))
+        if isinstance(piece, Matrix):
+            return self.matrix([[self.escape(cell) for cell in row] for row in piece.rows])
+        return self.escape("".join(map(_visible, piece)))
+
+
+def _visible(char: str) -> str:
+    return char if char.isprintable() or char == "\xa0" else ascii(char)[1:-1]
+
+
+def _aligned(rows: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    return "\n".join("[" + "  ".join(map(str.rjust, row, widths)) + "]" for row in rows)
+
+
+plain = Format(
+    str, {"name": "{0}", "index": "{0}", "partial": "∂{0}/∂{1}", "blank": "______"}, _aligned
+)
+
+
+def plain_lines(text: Text) -> list[str]:
+    """Plain text in which matrices stand side by side."""
+    blocks = [plain(piece).split("\n") for piece in pieces(text)]
+    widths = [len(block[0]) for block in blocks]
+    rows = zip_longest(*blocks, fillvalue="")
+    return ["".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _tagged(text: str) -> str:
+    """Escaped text, with tags for the small raised and lowered letters that many fonts lack."""
+    text = html.escape(text, quote=False)
+    text = re.sub("[₀-ₜᵢ-ᵥⱼ]+", lambda run: f"<SUB>{normalize('NFKC', run[0])}</SUB>", text)
+    return re.sub("[ᵀ⁰-ⁿ]+", lambda run: f"<SUP>{normalize('NFKC', run[0])}</SUP>", text)
+
+
+def _table_rows(rows: list[list[str]], cell: str) -> str:
+    return "".join("<TR>" + "".join(map(cell.format, row)) + "</TR>" for row in rows)
+
+
+_TAGS = {**plain.marks, "name": "<I>{0}</I>", "index": "<SUB>{0}</SUB>"}
+
+as_html = Format(
+    _tagged,
+    {**_TAGS, "partial": '<span class="partial"><span>∂{0}</span><span>∂{1}</span></span>'},
+    lambda rows: f'<table class="matrix">{_table_rows(rows, "<TD>{}</TD>")}</table>',
+)
+as_dot = Format(
+    # Graphviz expands \N even in a label made of tags, and misreads a lone bracket.
+    lambda text: _tagged(text).replace("\\", "\\\\").replace("]", "&#93;"),
+    _TAGS,
+    lambda rows: (
+        '<TABLE BORDER="1" SIDES="LR" COLOR="#8a94a0" CELLBORDER="0" CELLSPACING="0">'
+        + _table_rows(rows, '<TD ALIGN="RIGHT"> {} </TD>')
+        + "</TABLE>"
+    ),
+)

@@ -1,0 +1,248 @@
+"""A graph as a learner sees it: a few named boxes, and arrows that carry blame between them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from ..engine.blame import bypassed
+from ..engine.graph import ancestors, between
+from ..engine.inspection import all_blame, forward_values, node_of
+from ..engine.node import Node
+from ..language import Phrase, chosen_language
+from ..nn.naming import parameter_names
+from ..ops.activations import sigmoid
+from .derivatives import Formulas, acts_elementwise, passed_through
+from .folding import Fold, Folding
+from .layers import Layer, layers_of, members
+from .markup import Text, partial
+from .names import course_names, names_for
+from .notation import notation
+from .quantities import count, quantity
+
+Role = Literal["input", "parameter", "result", "loss"]
+
+_FAR_LEAVES = 4  # How many leaves a summary still shows from the far end of the graph.
+_COMMONEST_OPS = 4
+
+_LEFT_OUT = Phrase("Operations left out: {ops}", "Opérations omises\xa0: {ops}")
+_LEAVES_LEFT_OUT = Phrase(
+    "Inputs and parameters left out: {leaves}", "Entrées et paramètres omis\xa0: {leaves}"
+)
+
+
+@dataclass(eq=False)
+class Box:
+    node: Node
+    name: str
+    role: Role
+    value: Any
+    blame: Any  # None where no blame arrives.
+    state_name: str | None  # A parameter's key in state_dict().
+    layer: Layer | None
+    saturated: bool  # Its blame overflows, because it is a sigmoid that rounded to 0 or 1.
+    on_path: bool  # It lies between wrt and the root.
+    formula: Text | None = None
+    delta: str | None = None  # What the rules on its arrows call its blame, if they do.
+    nodes: list[Node] = field(default_factory=list)  # The nodes folded into it.
+    arrows: list[Arrow] = field(default_factory=list)  # To its inputs.
+    received: list[Arrow] = field(default_factory=list)  # The arrows that bring it blame.
+    from_hidden: bool = False  # It was computed from what a summary leaves out.
+    to_hidden: bool = False  # What a summary leaves out uses it.
+
+
+@dataclass(eq=False)
+class Arrow:
+    """Blame goes from ``source`` to its input ``target``."""
+
+    source: Box
+    target: Box
+    passed: Any = None  # None for an input that takes no blame.
+    local: Any = None  # None where the derivative is a matrix rule rather than a factor.
+    formula: Text | None = None
+
+    @property
+    def on_path(self) -> bool:
+        return self.passed is not None and self.source.on_path and self.target.on_path
+
+
+class Outline:
+    """The boxes under a root, inputs before results, with the engine's numbers in them."""
+
+    def __init__(
+        self, root: Any, wrt: Any, lang: str | None, every_op: bool, max_boxes: int
+    ) -> None:
+        if not isinstance(max_boxes, int) or max_boxes < 1:
+            raise ValueError(f"max_boxes must be a whole number above 0, not {max_boxes!r}.")
+        self.lang = chosen_language(lang)
+        top = node_of(root)
+        self.nodes = ancestors(top)
+        self.values = forward_values(self.nodes)
+        self.blames = all_blame(top, self.nodes)
+        self.layers = layers_of(self.nodes)
+        self.bypassed = {n for loss in self.nodes if loss.shortcut for n in bypassed(loss)}
+        self._state_names = parameter_names(self.nodes)
+        target = None if wrt is None else find_target(wrt, self.nodes, self._state_names)
+        self._on_path = between(top, [target]) if target else set()
+
+        self._folding = Folding(self.nodes, self._wanted(target), every_op)
+        folds, shown = self._what_fits(top, target, max_boxes)
+        self.box_of = self._boxes(top, shown)
+        self.boxes = list(self.box_of.values())
+        self.root = self.box_of[top]
+        self.wrt = self.box_of[target] if target else None
+        with np.errstate(all="ignore"):
+            for box in reversed(self.boxes):
+                if box.node in folds:
+                    self._open(box, folds[box.node])
+            for box in self.boxes:
+                self._mend_saturated_shares(box)
+        self.left_out = self._left_out()
+
+    def gradient(self, box: Box) -> Text:
+        return partial(self.root.name, box.name)
+
+    def blame(self, box: Box) -> Text:
+        return quantity(box.blame, self.lang, box.saturated)
+
+    def carried(self, arrow: Arrow, amount: Any) -> Text:
+        """An arrow's local derivative, or the blame it passes."""
+        return quantity(amount, self.lang, arrow.target.saturated)
+
+    def _wanted(self, target: Node | None) -> set[Node]:
+        """The nodes that the course gives a name to, even if the user has not."""
+        wanted = {target, *self._state_names}
+        for layer in self.layers:
+            wanted.update([layer.o, layer.y, *layer.calls[0].inputs])
+            wanted.update(call.output for call in layer.calls)
+        for node in self.bypassed:
+            if node.op is sigmoid:
+                wanted.update([node, node.inputs[0]])
+        return set(filter(None, wanted))
+
+    def _what_fits(
+        self, top: Node, target: Node | None, room: int
+    ) -> tuple[dict[Node, Fold], list[Node]]:
+        folds, shown = self._folding.nearest(top, room, room, lambda node: True)
+        if all(node in folds for node in shown if node.depth):
+            return folds, shown
+        # A summary is only readable if it is much smaller than the largest whole picture.
+        folds, shown = self._folding.nearest(
+            top, room // 3, max(room // 20, 1), lambda node: not target or node in self._on_path
+        )
+        leaves = [n for n in self.nodes if not n.depth and (n.tracked or n.name)]
+        leaves.sort(key=lambda leaf: not leaf.name)
+        far = [target] if target else leaves[:_FAR_LEAVES]
+        return folds, list(dict.fromkeys(shown + far))
+
+    def _boxes(self, top: Node, shown: list[Node]) -> dict[Node, Box]:
+        shown = sorted(shown, key=lambda node: node.depth)
+        suggested = course_names(top, shown, self.layers, self._folding.sources)
+        names = names_for(shown, self._state_names | suggested)
+        owners = members(self.layers)
+        boxes = {}
+        for node in shown:
+            blame = self.blames.get(node)
+            role: Role = "loss" if node is top else "result" if node.depth else "input"
+            if role == "input" and (node.tracked or node in self._state_names):
+                role = "parameter"
+            boxes[node] = Box(
+                node,
+                names[node],
+                role,
+                self.values.get(node, node.value),
+                blame,
+                self._state_names.get(node),
+                owners.get(node),
+                saturated=node in self.bypassed and blame is not None and np.isinf(blame).any(),
+                on_path=node in self._on_path,
+            )
+        self._names = names
+        return boxes
+
+    def _open(self, box: Box, fold: Fold) -> None:
+        """Give a box its formula and its arrows."""
+        formulas = Formulas(fold, self._folding, self._names)
+        box.nodes, box.formula = fold.nodes, notation(formulas.value)
+        box.arrows = [Arrow(box, self.box_of[node]) for node in fold.inputs]
+        if box.blame is None:
+            return
+        is_local_error = box.layer and box.layer.o is box.node
+        delta = (
+            f"δ{box.layer.number}" if box.layer and is_local_error and len(self.layers) > 1 else "δ"
+        )
+        while delta in self._names.values():
+            delta += "′"
+        passed = passed_through(fold, box.blame)
+        locals_ = passed_through(fold, np.ones_like(box.blame))
+        rules, slopes = formulas.rules(delta), formulas.slopes()
+        has_product = any(node.op and node.op.kind == "product" for node in fold.nodes)
+        for arrow in box.arrows:
+            node = arrow.target.node
+            if node not in passed:
+                continue
+            arrow.passed = passed[node]
+            arrow.target.received.append(arrow)
+            term = rules.get(node)
+            is_factor = not np.ndim(box.value) or (
+                not has_product
+                and np.shape(box.value) == np.shape(arrow.target.value)
+                and term is not None
+                and acts_elementwise(term, delta)
+            )
+            if is_factor:
+                arrow.local, term = locals_[node], slopes.get(node)
+            else:
+                box.delta = delta
+            arrow.formula = None if term is None else notation(term)
+
+    def _mend_saturated_shares(self, z: Box) -> None:
+        """Where the chain rule gives ∞ × 0, the share is what the engine's shortcut brought."""
+        for arrow in z.received:
+            if arrow.source.saturated and arrow.source.node.op is sigmoid:
+                others = sum(np.nan_to_num(a.passed) for a in z.received if a is not arrow)
+                exact = np.where(np.isfinite(arrow.passed), arrow.passed, z.blame - others)
+                arrow.passed = exact[()]
+
+    def _left_out(self) -> list[str]:
+        """Mark the boxes that touch what is not shown, and say what that is."""
+        inside = {node for box in self.boxes for node in box.nodes}
+        hidden = [node for node in self.nodes if node.op and node not in inside]
+        if not hidden:
+            return []
+        used = {parent for node in hidden for parent in node.inputs if parent}
+        for box in self.boxes:
+            box.from_hidden = bool(box.node.depth) and not box.nodes
+            box.to_hidden = box.node in used
+        ops = Counter(node.op.name for node in hidden if node.op)
+        kinds = [f"{count(n, self.lang)} {op}" for op, n in ops.most_common(_COMMONEST_OPS)]
+        lines = [
+            _LEFT_OUT(self.lang, ops=count(len(hidden), self.lang)),
+            ", ".join(kinds + ["…"] * (len(ops) > _COMMONEST_OPS)),
+        ]
+        if leaves := sum(not node.depth and node not in self.box_of for node in used):
+            lines.append(_LEAVES_LEFT_OUT(self.lang, leaves=count(leaves, self.lang)))
+        return lines
+
+
+def find_target(wrt: Any, nodes: list[Node], state_names: dict[Node, str]) -> Node:
+    """The node that ``wrt`` means: a Value or a Tensor of the graph, or its name."""
+    if isinstance(wrt, str):
+        found = [node for node in nodes if wrt in (node.name, state_names.get(node))]
+        if len(found) != 1:
+            raise ValueError(
+                f"wrt={wrt!r} must name one node of this graph, but {len(found)} have that name. "
+                "Pass the Value or the Tensor itself."
+            )
+        target = found[0]
+    else:
+        target = node_of(wrt, "wrt")
+    label = repr(target.name) if target.name else "wrt"
+    if not target.tracked:
+        raise ValueError(f"{label} takes no blame. Create it with requires_grad=True.")
+    if target not in nodes:
+        raise ValueError(f"The root was not computed from {label}, so no path joins them.")
+    return target
