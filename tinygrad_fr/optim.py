@@ -1,6 +1,6 @@
 """Gradient descent and its refinements, with PyTorch's arguments, defaults and arithmetic.
 
-Each optimiser is its ``update``: a formula on one parameter, which the compiler also traces.
+Each optimiser is its ``update``: an elementwise formula on one parameter, which the compiler also traces.
 """
 
 from __future__ import annotations
@@ -16,6 +16,8 @@ from .engine.variable import Variable
 
 Settings = dict[str, Any]
 State = dict[str, Any]
+
+_BLOCK = 16_384
 
 __all__ = ["SGD", "Adam", "AdamW", "Optimizer"]
 
@@ -49,26 +51,45 @@ class Optimizer:
     def step(self) -> None:
         """Update each parameter that has a gradient."""
         for group in self.param_groups:
+            memory = self.memory(group)
             for parameter in group["params"]:
-                node = parameter._current()
-                if node.grad is None or not node.tracked:
+                node = parameter._node if parameter._buffer is None else parameter._current()
+                p, g = node.value, node.grad
+                if g is None or not node.tracked:
                     continue
-                p = np.float64(node.value) if type(node.value) is float else node.value
-                state = self.state_of(parameter, group)
+                if type(p) is float:
+                    p = np.float64(p)
+                state = None if memory else self.state.get(parameter)
+                if state is None:
+                    state = self.state_of(parameter, memory)
                 state["step"] += 1
-                updated = self.update(p, node.grad, state, group)
-                parameter._assign(updated if updated.dtype == p.dtype else updated.astype(p.dtype))
+                updated = (self.update if p.size <= _BLOCK else self._by_blocks)(p, g, state, group)
+                parameter._assign(updated if updated.dtype is p.dtype else updated.astype(p.dtype))
         self.steps += 1
 
-    def state_of(self, parameter: Any, settings: Settings) -> State:
+    def _by_blocks(self, p: Any, g: Any, state: State, settings: Settings) -> Any:
+        """An update makes many passes, which are quicker on blocks that fit in the cache."""
+        updated = np.empty(p.shape, p.dtype)
+        rows = max(1, _BLOCK * len(p) // p.size)
+        memory = self.memory(settings)
+        for start in range(0, len(p), rows):
+            block = slice(start, start + rows)
+            part = {"step": state["step"], **{name: state[name][block] for name in memory}}
+            updated[block] = self.update(p[block], g[block], part, settings)
+            for name in memory:
+                state[name][block] = part[name]  # Costs nothing if it was updated in place.
+        return updated
+
+    def state_of(self, parameter: Any, memory: tuple[str, ...]) -> State:
         state = self.state.get(parameter)
         if state is None:
             state = self.state[parameter] = {"step": 0}
-        for name in self.memory(settings):
+        dtype = parameter.dtype
+        for name in memory:
             if name not in state:
-                state[name] = np.zeros(parameter.shape, parameter.dtype)
-            elif state[name].dtype != parameter.dtype:
-                state[name] = state[name].astype(parameter.dtype)
+                state[name] = np.zeros(parameter.shape, dtype)
+            elif state[name].dtype is not dtype:
+                state[name] = state[name].astype(dtype)
         return state
 
     def zero_grad(self, set_to_none: bool = True) -> None:
@@ -188,10 +209,12 @@ class SGD(Optimizer):
         return ("momentum_buffer",) if settings["momentum"] else ()
 
     def update(self, p: Any, g: Any, state: State, settings: Settings) -> Any:
-        momentum, dampening = settings["momentum"], settings["dampening"]
-        g = _downhill(p, g, settings["maximize"], settings["weight_decay"])
-        if momentum:
-            velocity = state["momentum_buffer"]
+        if settings["maximize"]:
+            g = -g
+        if settings["weight_decay"]:
+            g = g + settings["weight_decay"] * p
+        if momentum := settings["momentum"]:
+            velocity, dampening = state["momentum_buffer"], settings["dampening"]
             velocity *= momentum
             # The first step is not dampened.
             velocity += (1 - dampening * (state["step"] > 1)) * g if dampening else g
@@ -233,9 +256,12 @@ class Adam(Optimizer):
 
     def update(self, p: Any, g: Any, state: State, settings: Settings) -> Any:
         lr, decay, (beta1, beta2) = settings["lr"], settings["weight_decay"], settings["betas"]
+        if settings["maximize"]:
+            g = -g
         if decay and settings["decoupled_weight_decay"]:
-            p, decay = p * (1 - lr * decay), 0
-        g = _downhill(p, g, settings["maximize"], decay)
+            p = p * (1 - lr * decay)
+        elif decay:
+            g = g + decay * p
 
         m, v = state["exp_avg"], state["exp_avg_sq"]
         m *= beta1
@@ -272,11 +298,6 @@ class AdamW(Adam):
         maximize: bool = False,
     ) -> None:
         super().__init__(params, lr, betas, eps, weight_decay, amsgrad, maximize=maximize)
-
-
-def _downhill(p: Any, g: Any, maximize: bool, weight_decay: Any) -> Any:
-    g = -g if maximize else g
-    return g + weight_decay * p if weight_decay else g
 
 
 def _zero(like: Any) -> Any:

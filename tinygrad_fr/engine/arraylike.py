@@ -32,7 +32,7 @@ def _unary(op: Op) -> Method:
     return lambda self: self._apply(op, (self,), {})
 
 
-def _binary(op: Op, reflected: bool = False) -> Method:
+def binary(op: Op, reflected: bool = False) -> Method:
     def method(self: Arithmetic, other: Any) -> Any:
         if other is None or isinstance(other, str) or getattr(other, "__array_ufunc__", 0) is None:
             return NotImplemented
@@ -55,20 +55,20 @@ class Arithmetic(Operand):
         """The value for a function that has no rule, or an error if a gradient would be lost."""
         raise NotImplementedError
 
-    __add__, __radd__ = _binary(elementwise.add), _binary(elementwise.add, True)
-    __sub__, __rsub__ = _binary(elementwise.subtract), _binary(elementwise.subtract, True)
-    __mul__, __rmul__ = _binary(elementwise.multiply), _binary(elementwise.multiply, True)
-    __truediv__, __rtruediv__ = _binary(elementwise.divide), _binary(elementwise.divide, True)
-    __pow__, __rpow__ = _binary(elementwise.power), _binary(elementwise.power, True)
-    __mod__, __rmod__ = _binary(elementwise.remainder), _binary(elementwise.remainder, True)
-    __floordiv__ = _binary(elementwise.floor_divide)
-    __rfloordiv__ = _binary(elementwise.floor_divide, True)
+    __add__, __radd__ = binary(elementwise.add), binary(elementwise.add, True)
+    __sub__, __rsub__ = binary(elementwise.subtract), binary(elementwise.subtract, True)
+    __mul__, __rmul__ = binary(elementwise.multiply), binary(elementwise.multiply, True)
+    __truediv__, __rtruediv__ = binary(elementwise.divide), binary(elementwise.divide, True)
+    __pow__, __rpow__ = binary(elementwise.power), binary(elementwise.power, True)
+    __mod__, __rmod__ = binary(elementwise.remainder), binary(elementwise.remainder, True)
+    __floordiv__ = binary(elementwise.floor_divide)
+    __rfloordiv__ = binary(elementwise.floor_divide, True)
     __neg__, __pos__ = _unary(elementwise.negative), _unary(shapes.identity)
     __abs__ = abs = _unary(elementwise.absolute)
 
-    __lt__, __le__ = _binary(comparisons.less), _binary(comparisons.less_equal)
-    __gt__, __ge__ = _binary(comparisons.greater), _binary(comparisons.greater_equal)
-    __eq__, __ne__ = _binary(comparisons.equal), _binary(comparisons.not_equal)
+    __lt__, __le__ = binary(comparisons.less), binary(comparisons.less_equal)
+    __gt__, __ge__ = binary(comparisons.greater), binary(comparisons.greater_equal)
+    __eq__, __ne__ = binary(comparisons.equal), binary(comparisons.not_equal)
 
     # NumPy also calls these by name, on each Value of an object array.
     exp, expm1 = _unary(elementwise.exp), _unary(elementwise.expm1)
@@ -148,9 +148,9 @@ class ArrayLike(Arithmetic):
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
 
-    __matmul__, __rmatmul__ = _binary(products.matmul), _binary(products.matmul, True)
-    __and__ = __rand__ = _binary(comparisons.bitwise_and)
-    __or__ = __ror__ = _binary(comparisons.bitwise_or)
+    __matmul__, __rmatmul__ = binary(products.matmul), binary(products.matmul, True)
+    __and__ = __rand__ = binary(comparisons.bitwise_and)
+    __or__ = __ror__ = binary(comparisons.bitwise_or)
     __invert__ = _unary(comparisons.invert)
 
     sum, mean, prod = functions.total, functions.mean, functions.prod

@@ -6,7 +6,7 @@ import numpy as np
 
 from .arraylike import plain
 from .blame import blame_of
-from .node import Leaf, Node
+from .node import Node
 from .release import release_outdated
 
 
@@ -17,16 +17,11 @@ def backward(root: Node, gradient: Any = None) -> None:
             "with requires_grad=True. Was it computed under no_grad(), or from .data, .item() or "
             ".detach()? To update a parameter, write w.data -= ..., not w = w - ..."
         )
-    leaves = []
-    for node, blame in blame_of(root, seed_for(root, gradient)).items():
-        if type(node.value) is not float:
-            blame = np.array(blame, node.value.dtype)  # Each .grad is its own array.
-        if type(node) is Leaf:
-            leaves.append(node)
-            if node.grad is not None:
-                blame += node.grad  # Leaves accumulate; nothing else does.
-        node.grad = blame
-    release_outdated(root, leaves)
+    found: dict[Any, Any] = blame_of(root, seed_for(root, gradient))
+    for leaf, blame in found.items():
+        # Leaves accumulate; nothing else does.
+        leaf.grad = blame if leaf.grad is None else leaf.grad + blame
+    release_outdated(root, found)
 
 
 def seed_for(root: Node, gradient: Any = None) -> Any:
@@ -42,7 +37,7 @@ def seed_for(root: Node, gradient: Any = None) -> Any:
                 "array of that shape."
             )
         return np.ones(value.shape, value.dtype) if value.ndim else value.dtype.type(1)
-    seed = np.asarray(plain(gradient), value.dtype)
+    seed = np.array(plain(gradient), value.dtype)
     if seed.shape != value.shape:
         raise ValueError(
             f"The gradient given has shape {seed.shape}, but the result has shape {value.shape}."

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Container, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from ..ops.activations import sigmoid
 from .arraylike import plain
 from .node import Node, Shares, apply_rules
-from .walk import Sharing, walk
+from .walk import walk
 from .zero_blame import guarded
 
 Operands = Callable[[Node], Sequence[Any]]
 
 
+@np.errstate(all="ignore")
 def blame_of(
     root: Node,
     seed: Any,
@@ -26,18 +29,17 @@ def blame_of(
     """The blame of each target that ``root`` depends on.
 
     Args:
-        targets: by default, the nodes that keep a ``.grad``.
+        targets: by default the leaves, and the other nodes that keep a ``.grad`` get it on the way.
         within: if given, blame is only passed to these nodes.
         operands: gives what a node's rules run on, in place of its saved values.
     """
-    with np.errstate(all="ignore"):
-        try:
-            found = _collect(root, seed, targets, within, operands, careful=False)
-            if not _has_nan(found, targets):
-                return found
-        except ArithmeticError:  # Python floats raise where NumPy's give infinity.
-            pass
-        return _collect(root, seed, targets, within, operands, careful=True)
+    try:
+        found = collect(root, seed, targets, within, operands)
+        if not _has_nan(found.values()):
+            return found
+    except ArithmeticError:  # Python floats raise where NumPy's give infinity.
+        pass
+    return collect(root, seed, targets, within, operands, careful=True)
 
 
 def shares_of(
@@ -66,29 +68,42 @@ def bypassed(loss: Node) -> set[Node]:
     return skipped
 
 
-def _collect(
+def collect(
     root: Node,
     seed: Any,
-    targets: Collection[Node] | None,
-    within: Container[Node] | None,
-    operands: Operands | None,
-    careful: bool,
+    targets: Collection[Node] | None = None,
+    within: Container[Node] | None = None,
+    operands: Operands | None = None,
+    careful: bool = False,
 ) -> dict[Node, Any]:
-    sharing: Sharing | None = None
+    """One walk for ``blame_of``, with or without the guards of ``zero_blame``."""
+    sharing = None
     if careful or within is not None or operands:
-        sharing = lambda node, blame: shares_of(  # noqa: E731
-            node.shortcut or node, blame, within, operands, careful
-        )
+        sharing = partial(_by_shortcut, within=within, operands=operands, careful=careful)
     found = {}
-    shortened = []
+    reported: dict[Node, Any] = {}
     for node, blame in walk(root, seed, sharing):
-        if node.retains if targets is None else node in targets:
+        if not node.depth and targets is None:
             found[node] = blame
+            continue
         if node.shortcut:
-            shortened.append((node, blame))
-    for loss, blame in shortened:
-        _report_bypassed(loss, blame, targets, operands, found)
+            _report_bypassed(node, blame, targets, operands, reported)
+        if node.retains if targets is None else node in targets:
+            if reported and node in reported:
+                blame = blame + reported.pop(node)
+            if targets is None:
+                node.grad = blame
+            else:
+                found[node] = blame
+    if targets is not None:
+        return found | reported
+    for node, blame in reported.items():
+        node.grad = blame
     return found
+
+
+def _by_shortcut(node: Node, blame: Any, **options: Any) -> Shares:
+    return shares_of(node.shortcut or node, blame, **options)
 
 
 def _report_bypassed(
@@ -96,30 +111,31 @@ def _report_bypassed(
     blame: Any,
     targets: Collection[Node] | None,
     operands: Operands | None,
-    found: dict[Node, Any],
+    reported: dict[Node, Any],
 ) -> None:
-    """Add ∂L/∂a to what is found at ``a``. It goes no further: z has had its share already."""
+    """Find ∂L/∂a for whoever asks at ``a``. It goes no further: z has its share already."""
+    a = loss.inputs[0]
+    if targets is None and a is not None and a.op is sigmoid and not a.retains:
+        return
     skipped = bypassed(loss)
-    asked = [node for node in skipped if (node.retains if targets is None else node in targets)]
+    asked = {node for node in skipped if (node.retains if targets is None else node in targets)}
     if not asked:
         return
 
     def down_to_sigmoid(node: Node, blame: Any) -> Shares:
         return () if node.op is sigmoid else shares_of(node, blame, skipped, operands, careful=True)
 
-    reported = dict(walk(loss, blame, down_to_sigmoid))
-    for node in asked:
-        if node in reported:
-            found[node] = found[node] + reported[node] if node in found else reported[node]
+    for node, share in walk(loss, blame, down_to_sigmoid):
+        if node in asked:
+            reported[node] = reported[node] + share if node in reported else share
 
 
-def _has_nan(found: dict[Node, Any], targets: Collection[Node] | None) -> bool:
-    for node, blame in found.items():
-        if node.depth and targets is None:
-            continue  # A NaN there has reached the leaves as well.
-        if type(blame) is not float:
-            blame = plain(blame)
-            blame = np.vdot(blame, blame)  # One quick pass, and NaN only if an element is.
+def _has_nan(blames: Iterable[Any]) -> bool:
+    for blame in blames:
+        if type(blame) is ndarray and blame.size:
+            blame = blame.item(blame.argmax())  # The quickest test: argmax stops at a NaN.
+        elif not isinstance(blame, float):
+            blame = np.max(plain(blame), initial=0)
         if blame != blame:
             return True
     return False

@@ -39,7 +39,7 @@ def define_op(name: str, forward: Callable[..., Any], *rules: Rule | None) -> Op
         out = forward(*map(_read_only, inputs), **params)
         if isinstance(out, Operand) and any(isinstance(x, Operand) for x in inputs):
             return out
-        out = _numbers(out, f"The forward function of {name!r}").copy()
+        out = _numbers(out, f"The forward function of {name!r}")
         return out.astype(np.float64) if out.dtype.kind != "f" else out[()]
 
     checked = [rule and _checked_rule(name, rule, position) for position, rule in enumerate(rules)]
@@ -92,7 +92,7 @@ def _stretches(small: tuple[int, ...], large: tuple[int, ...]) -> bool:
 
 
 def _numbers(result: Any, who: str) -> Any:
-    array = np.asarray(result)
+    array = np.array(result)  # A copy: the user may go on to change theirs.
     if array.dtype.kind not in "fiub":
         raise TypeError(f"{who} must return real numbers, but it returned {result!r}.")
     return array

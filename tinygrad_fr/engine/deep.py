@@ -7,8 +7,8 @@ or Pyodide's, so past a certain depth each dying node hands its inputs to a queu
 import threading
 from collections.abc import Sequence
 
+from .compact import Compact
 from .node import Node, Result
-from .scalar_node import ScalarResult
 
 DEEP = 100
 
@@ -36,6 +36,6 @@ class DeepResult(Result):
     __del__ = _free_in_a_loop
 
 
-class DeepScalarResult(ScalarResult):
+class DeepCompact(Compact):
     __slots__ = ()
     __del__ = _free_in_a_loop

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ..ops.shapes import identity
 from .backward import seed_for
 from .blame import blame_of
-from .deep import DEEP, DeepResult
 from .graph import between
 from .mode import set_recording
-from .node import NO_PARAMS, Leaf, Node, Result
+from .node import Node
+from .recording import standing_for
 from .tensor import Tensor
 from .trees import flatten
 from .value import Value
@@ -67,7 +66,7 @@ def _as_node(blame: Any, like: Any) -> Variable:
         return handle_on(None, _as_numbers(blame, like))
     # A node of its own: the walk may hand the same one to several inputs.
     value = blame._plain()
-    node = _standing_for(blame._node, float(value) if type(like) is float else np.asarray(value))
+    node = standing_for(blame._node, float(value) if type(like) is float else np.asarray(value))
     return handle_on(node, node.value)
 
 
@@ -82,14 +81,5 @@ def _as_handles(node: Node) -> list[Any]:
 def handle_on(node: Node | None, value: Any) -> Variable:
     """A handle that holds ``value``, and passes its blame to ``node``."""
     if node is None or node.value is not value:
-        node = _standing_for(node, value)
+        node = standing_for(node, value)
     return Value._of(node) if type(value) is float else Tensor._of(node)
-
-
-def _standing_for(node: Node | None, value: Any) -> Node:
-    if node is None or not node.tracked:
-        return Leaf(value, name=node.name if node else None)
-    kind = Result if node.depth < DEEP else DeepResult
-    alias = kind(identity, (node,), (value, node.value), NO_PARAMS, node.depth + 1)
-    alias.retains = type(value) is float
-    return alias

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..ops.indexing import Scattered
 from ..ops.op import Op, Operand, Params
+from ..ops.products import sum_rows
 
 Shares = Iterable[tuple["Node", Any]]
 Source = tuple["Node | None", Any]  # An input and the value it had; None for a plain constant.
@@ -30,12 +31,9 @@ class ReleasedGraphError(RuntimeError):
         )
 
 
-class Call(NamedTuple):
-    """Says that a node is what ``module`` returned for ``inputs``."""
-
-    module: Any
-    inputs: tuple[Node, ...]
-    inner: Call | None  # The submodule that returned this same node, if any.
+# Says that a node is what a module returned: the module, the nodes it was given, and the call of
+# the submodule that returned this same node, if there was one.
+Call = tuple[Any, list["Node"], "Call | None"]
 
 
 class Node:
@@ -82,7 +80,7 @@ class Leaf(Node):
         self.name = name
         self.grad = self.call = self.logits = None
         self.updated = False
-        self.losses: list[list[weakref.ref[Node]]] | None = None  # See release.py.
+        self.losses: list[weakref.ref[Node]] | None = None  # See release.py.
 
     def update(self, value: Any) -> None:
         self.value = value
@@ -94,25 +92,6 @@ class Result(Node):
     """The result of any op, on any operands."""
 
     __slots__ = ("inputs", "logits", "op", "params", "retains", "saved", "shortcut")
-
-    def __init__(
-        self,
-        op: Op,
-        inputs: Sequence[Node | None],
-        saved: Sequence[Any],
-        params: Params,
-        depth: int,
-        tracked: bool = True,
-    ) -> None:
-        self.value = saved[0]
-        self.op = op
-        self.inputs = inputs
-        self.saved = saved
-        self.params = params
-        self.depth = depth
-        self.tracked = tracked
-        self.retains = False
-        self.name = self.grad = self.call = self.logits = self.shortcut = None
 
     def shares(self, blame: Any) -> Shares:
         node = self.shortcut or self
@@ -135,40 +114,38 @@ def apply_rules(
         raise ReleasedGraphError
     if type(blame) is float:
         blame = np.float64(blame)
-    together = op.rules[0](blame, *saved, **params) if op.variadic else None
+    arguments = (blame, *saved)
+    if op.variadic:
+        each = zip(inputs, op.rules[0](*arguments, **params), saved[1:])
+        return [(p, _fitted(share, like)) for p, share, like in each if p and p.tracked]
     shares = []
     position = 0
     for parent in inputs:
+        rule = op.rules[position]
         position += 1
-        if parent is None or not parent.tracked:
-            continue
-        if together is not None:
-            share = together[position - 1]
-        elif rule := op.rules[position - 1]:
-            share = rule(blame, *saved, **params) if params else rule(blame, *saved)
-        else:
-            continue
-        like = saved[position]
-        if type(like) is float:
-            share = _as_scalar(share)
-        elif type(share) is not Scattered:
-            if share.shape != like.shape:
-                share = undo_broadcast(share, like.shape)
-            if share.dtype != like.dtype:
-                share = share.astype(like.dtype)
-        shares.append((parent, share))
+        if parent is not None and parent.tracked and rule is not None:
+            share = rule(*arguments, **params) if params else rule(*arguments)
+            shares.append((parent, share if op.fitting else _fitted(share, saved[position])))
     return shares
+
+
+def _fitted(share: Any, like: Any) -> Any:
+    if type(like) is float:
+        total = undo_broadcast(share, ()) if share.ndim else share
+        return total if isinstance(total, Operand) else float(total)
+    if type(share) is Scattered:
+        return share
+    if share.shape != like.shape:
+        share = undo_broadcast(share, like.shape)
+    return share if share.dtype is like.dtype else share.astype(like.dtype)
 
 
 def undo_broadcast(share: Any, shape: tuple[int, ...]) -> Any:
     """An element that was used in many places is to blame for the sum of them."""
+    if share.ndim == 2 and share.shape[1:] == shape:
+        return sum_rows(share)
     extra = share.ndim - len(shape)
     if share.shape[extra:] == shape:
         return np.add.reduce(share, tuple(range(extra)))
     stretched = [extra + axis for axis, length in enumerate(shape) if length == 1]
     return np.add.reduce(share, (*range(extra), *stretched)).reshape(shape)
-
-
-def _as_scalar(share: Any) -> Any:
-    total = undo_broadcast(share, ()) if share.ndim else share
-    return total if isinstance(total, Operand) else float(total)

@@ -4,72 +4,69 @@ Each leaf remembers, weakly, the losses that blamed it. When a later backward pa
 leaf has been updated, those losses belong to the past and let go of their graphs.
 """
 
-import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from weakref import ref
 
+from .graph import reachable
 from .node import Leaf, Node
 
 _NEAR_ROOT = 16
+_SWEEP_EVERY = 1024
 
 
-def release_outdated(root: Node, leaves: Sequence[Leaf]) -> None:
-    """Release what the updates of ``leaves`` have outdated, then remember ``root`` in its turn."""
-    old: list[Node] = []
+def release_outdated(root: Node, leaves: Iterable[Leaf]) -> None:
+    """Release what the updates of ``leaves`` have outdated, and remember ``root`` in its turn."""
+    current = _scalars_near(root)
+    fresh = current.copy()
+    updated = []
+    old = []
+    examined = None  # A model's leaves all hold the same list, which needs only one look.
     for leaf in leaves:
-        if leaf.updated and leaf.losses:
-            for group in leaf.losses:
-                while group:
-                    if (loss := group.pop()()) is not None:
-                        old.append(loss)
+        losses = leaf.losses
+        if losses and not leaf.updated:
+            if losses[-1] is not current[-1]:
+                _extend(losses, current)
+            continue
+        if losses and losses is not examined:
+            examined = losses
+            for reference in losses:
+                if (loss := reference()) is not None:
+                    old.append(loss)
+        updated.append(leaf)
+        leaf.losses = fresh
     if old:
-        in_use = set(_reach([root]))
-        outdated = _depending_on_updates([loss for loss in old if loss not in in_use])
-        for loss in old:
-            if loss in outdated:
-                loss.release()
-
-    group = [weakref.ref(node) for node in _scalars_near(root)]
-    for leaf in leaves:
-        if leaf.updated or leaf.losses is None:
-            leaf.updated = False
-            leaf.losses = [group]
-        else:
-            _remember(leaf.losses, group)
+        _release(old, root)
+    for leaf in updated:
+        leaf.updated = False
 
 
-def _remember(groups: list[list[weakref.ref[Node]]], group: list[weakref.ref[Node]]) -> None:
-    # A leaf that is never updated must not pile up dead references.
-    if len(groups) % 64 == 0:
-        groups[:] = [kept for kept in groups if any(loss() is not None for loss in kept)]
-    groups.append(group)
-
-
-def _scalars_near(root: Node) -> list[Node]:
-    """The root and the scalars just below it: users keep ``loss`` but call ``(loss / n)``."""
+def _scalars_near(root: Node) -> list[ref[Node]]:
+    """The root and the scalars just below it: users keep ``loss``, but blame ``loss / n``."""
+    if root.op is not None and root.op.kind == "loss":
+        return [ref(root)]
     near = [root]
     for node in near:
         for parent in node.inputs:
-            if len(near) == _NEAR_ROOT:
-                return near
             if parent is not None and parent.depth and not getattr(parent.value, "ndim", 0):
                 near.append(parent)
-    return near
+        if len(near) > _NEAR_ROOT:
+            break
+    return list(map(ref, near[_NEAR_ROOT::-1]))
 
 
-def _reach(roots: Iterable[Node]) -> list[Node]:
-    found = list(roots)
-    seen = set(found)
-    for node in found:
-        for parent in node.inputs:
-            if parent is not None and parent not in seen:
-                seen.add(parent)
-                found.append(parent)
-    return found
+def _extend(losses: list[ref[Node]], current: list[ref[Node]]) -> None:
+    # A leaf that is never updated must not pile up dead references.
+    if len(losses) % _SWEEP_EVERY < len(current):
+        losses[:] = [loss for loss in losses if loss() is not None]
+    losses += current
 
 
-def _depending_on_updates(losses: Iterable[Node]) -> set[Node]:
+def _release(old: list[Node], root: Node) -> None:
+    """Release those of ``old`` that depend on an updated leaf, unless ``root`` still uses them."""
+    unused = set(old).difference(reachable([root]))
     outdated: set[Node] = set()
-    for node in sorted(_reach(losses), key=lambda node: node.depth):
+    for node in reachable(unused):
         if (isinstance(node, Leaf) and node.updated) or not outdated.isdisjoint(node.inputs):
             outdated.add(node)
-    return outdated
+    for loss in unused & outdated:
+        loss.release()

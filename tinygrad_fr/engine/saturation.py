@@ -7,22 +7,25 @@ is computed from z and gets a *shortcut*: a hidden node that passes its blame st
 
 from typing import Any
 
+import numpy as np
+
 from ..ops.losses import bce, bce_after_sigmoid
 from .node import Node
-from .recording import compute, gather, record
+from .recording import record, source_of
 from .variable import Variable
 
 
 def exact_log_loss(prediction: Variable, target: Any, reduction: str) -> Node | None:
     """The node of the log loss, or None if ``prediction`` does not come from a sigmoid."""
-    logits = prediction._current().logits
-    if logits is None:
+    a_node = prediction._current()
+    if a_node.logits is None:
         return None
-    (a_node, y_node), (a, y) = gather((prediction, target))
+    (z_node, z), (y_node, y), a = a_node.logits, source_of(target), a_node.value
+    if type(a) is float:
+        z, y, a = np.float64(z), np.float64(y), np.float64(a)
     params = {"reduction": reduction}
-    values = [logits[1], y, a]
-    out = compute(bce_after_sigmoid, values, params)
-    loss = record(bce, (a_node, y_node), (values[2], values[1]), params, out)
+    out = bce_after_sigmoid.forward(z, y, a, reduction=reduction)
+    loss = record(bce, (a_node, y_node), (a, y), params, out)
     if loss.tracked:
-        loss.shortcut = record(bce_after_sigmoid, (logits[0], y_node, a_node), values, params, out)
+        loss.shortcut = record(bce_after_sigmoid, (z_node, y_node, a_node), (z, y, a), params, out)
     return loss

@@ -8,19 +8,64 @@ from typing import Any
 
 import numpy as np
 
-from ..ops import shapes
+from ..ops import elementwise, shapes
 from ..ops.op import Op, Params
-from .arraylike import plain
+from .arraylike import Method, binary, plain
 from .assignment import Assignable
 from .backward import backward
 from .conversion import as_operand
 from .mode import no_grad, set_recording
-from .node import Leaf, Node
-from .recording import LostLeaf, compute, gather, record
+from .node import NO_PARAMS, Leaf, Node
+from .numpy_functions import UFUNCS
+from .recording import LostLeaf, compute, gather, record, record_compact, source_of
 from .variable import Variable
 from .views import view_of
 
 _VIEWS = (shapes.reshape, shapes.transpose, shapes.broadcast_to)
+_OPAQUE = ("move", "other")
+_new = object.__new__
+
+
+def apply_unary(op: Op, operand: Tensor) -> Tensor:
+    """The short way to apply an elementwise op of one input."""
+    node = operand._node if operand._buffer is None else operand._current()
+    x = node.value
+    out = op.forward(x)
+    result = _new(Tensor)
+    result._buffer = result._loan = result._view = None
+    result._node = record_compact(op, node, x, None, None, out, False) or record(
+        op, (node,), (x,), NO_PARAMS, out
+    )
+    return result
+
+
+def apply_binary(op: Op, first: Any, second: Any) -> Tensor:
+    """The short way to apply an elementwise op of two inputs."""
+    left, x = source_of(first)
+    right, y = source_of(second)
+    out = op.forward(x, y)
+    node = None
+    if (left is None or _alike(x, out)) and (right is None or _alike(y, out)):
+        node = record_compact(op, left, x, right, y, out, False)
+    result = _new(Tensor)
+    result._buffer = result._loan = result._view = None
+    result._node = node or record(op, (left, right), (x, y), NO_PARAMS, out)
+    return result
+
+
+def _alike(value: Any, out: Any) -> bool:
+    return type(value) is not float and value.shape == out.shape and value.dtype is out.dtype
+
+
+def _operators(op: Op) -> tuple[Method, Method]:
+    def method(self: Tensor, other: Any) -> Any:
+        return apply_binary(op, self, other) if type(other) in _USUAL else general(self, other)
+
+    def reflected(self: Tensor, other: Any) -> Any:
+        return apply_binary(op, other, self) if type(other) in _USUAL else mirrored(self, other)
+
+    general, mirrored = binary(op), binary(op, reflected=True)
+    return method, reflected
 
 
 class Tensor(Assignable):
@@ -35,7 +80,7 @@ class Tensor(Assignable):
     array([2., 4.])
     """
 
-    __slots__ = ()
+    __slots__ = ("_grad",)
     _rank = 2
 
     def __init__(
@@ -49,16 +94,41 @@ class Tensor(Assignable):
         return Tensor._of(node)
 
     def _apply(self, op: Op, operands: Sequence[Any], params: Params) -> Any:
+        if op.pairwise and not params:
+            if len(operands) == 1:
+                return apply_unary(op, self)
+            return apply_binary(op, operands[0], operands[1])
         if not op.rules:
-            return op(
-                *[plain(x if type(x) in (float, int) else as_operand(x)) for x in operands],
-                **params,
-            )
+            values = [plain(x if type(x) in (float, int) else as_operand(x)) for x in operands]
+            return op(*values, **params)
         inputs, values = gather(operands)
-        result = Tensor._of(record(op, inputs, values, params, compute(op, values, params)))
+        # Most forward functions are plain NumPy, which a traced value understands as well.
+        out = compute(op, values, params) if op.kind in _OPAQUE else op.forward(*values, **params)
+        result = Tensor._of(record(op, inputs, values, params, out))
         if op in _VIEWS and isinstance(operands[0], Tensor):
             result._view = view_of(operands[0], op, params, op is not shapes.broadcast_to)
         return result
+
+    __neg__ = lambda self: apply_unary(elementwise.negative, self)  # noqa: E731
+    __add__, __radd__ = _operators(elementwise.add)
+    __sub__, __rsub__ = _operators(elementwise.subtract)
+    __mul__, __rmul__ = _operators(elementwise.multiply)
+    __truediv__, __rtruediv__ = _operators(elementwise.divide)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+        op = UFUNCS.get(ufunc)
+        if op is None or kwargs or method != "__call__":
+            return super().__array_ufunc__(ufunc, method, *inputs, **kwargs)
+        if op.pairwise:
+            return apply_unary(op, self) if len(inputs) == 1 else apply_binary(op, *inputs)
+        return self._apply(op, inputs, NO_PARAMS)
+
+    def astype(self, dtype: Any) -> Any:
+        """A copy in another dtype. Whole numbers and booleans have no gradient."""
+        if np.dtype(dtype).kind == "f":
+            return super().astype(dtype)
+        self._untracked(f"astype({np.dtype(dtype)})")
+        return Tensor._of(Leaf(self._plain().astype(dtype)))
 
     @property
     def size(self) -> int:
@@ -114,6 +184,9 @@ class Tensor(Assignable):
                 "came from an update like w = w - lr * w.grad, write w.data -= lr * w.grad. "
                 "To see the gradient of an intermediate result, call .retain_grad() on it first."
             )
+        if node.grad is not getattr(self, "_grad", None):
+            # The walk may give one array to several nodes, but each .grad is its own.
+            node.grad = self._grad = None if node.grad is None else np.array(node.grad, self.dtype)
         return node.grad
 
     @grad.setter
@@ -122,7 +195,7 @@ class Tensor(Assignable):
             grad = _own_array(plain(grad), self.dtype, False)
             grad = grad if grad.ndim else np.full(self.shape, grad)
             self._require_own_shape(grad, "grad")
-        self._node.grad = grad
+        self._node.grad = self._grad = grad
 
     def _require_own_shape(self, array: Any, attribute: str) -> None:
         if array.shape != self.shape:
@@ -181,6 +254,9 @@ class Tensor(Assignable):
         if self.name is not None:
             parts.append(f"name={self.name!r}")
         return f"{prefix}{', '.join(parts)})"
+
+
+_USUAL = frozenset({Tensor, np.ndarray, float, int})
 
 
 def _own_array(data: Any, dtype: Any, tracked: bool) -> Any:

@@ -11,15 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from ..ops.op import Op
 from .backward import seed_for
 from .conversion import as_operand
-from .deep import DEEP, DeepResult
 from .gradients import gradients_at, handle_on
 from .graph import between
 from .mode import mode
-from .node import NO_PARAMS, Node, Result
-from .recording import source_of
+from .node import Leaf, Node
+from .recording import source_of, standing_for
 from .tensor import Tensor
 from .trees import flatten
 from .variable import Variable
@@ -56,7 +54,9 @@ def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
                 f"{output.shape}. Use np.sum or np.mean on the result, or tg.jacobian."
             )
         root = output._current()
-        blames = gradients_at(root, seed_for(root), run.nodes, run.paths_to(root), run.nested)
+        # For a single plain walk, looking for branches to skip costs more than it usually saves.
+        within = between(root, run.nodes) if run.nested else None
+        blames = gradients_at(root, seed_for(root), run.nodes, within, run.nested)
         value = output if run.nested and root.tracked else output.item()
         return value, run.rebuild(map(run.unwrap, blames, run.originals))
 
@@ -95,34 +95,43 @@ class _Run:
     """One call of ``f``, with the chosen arguments replaced by nodes."""
 
     def __init__(self, f: Function, argnums: Argnums, args: Any, kwargs: Any) -> None:
-        single = isinstance(argnums, int)
-        positions = _checked_positions([argnums] if isinstance(argnums, int) else argnums, args)
-        chosen = args[positions[0]] if single else tuple(args[i] for i in positions)
-        self.originals, self.rebuild = flatten(chosen)
-        handles = [_as_argument(original) for original in self.originals]
-        self.nodes = [handle._node for handle in handles]
         # Inside another derivative, or on tracked arguments, the result must be a graph too.
-        self.nested = mode.recording and (
-            mode.nesting > 0
-            or any(isinstance(x, Variable) and x.requires_grad for x in self.originals)
-        )
+        self.nested = mode.nesting > 0
+        self.nodes: list[Node] = []
         arguments = list(args)
-        replaced = self.rebuild(handles)
-        for position, argument in zip(positions, [replaced] if single else replaced):
-            arguments[position] = argument
+        if isinstance(argnums, int) and -len(args) <= argnums < len(args):
+            self.originals, self.rebuild = flatten(args[argnums])
+            arguments[argnums] = self.rebuild(map(self._as_argument, self.originals))
+        else:
+            positions = _checked_positions(argnums, args)
+            self.originals, self.rebuild = flatten(tuple(args[i] for i in positions))
+            for i, argument in zip(positions, self.rebuild(map(self._as_argument, self.originals))):
+                arguments[i] = argument
         before = mode.recording
+        self.nested &= before
         mode.recording, mode.nesting = True, mode.nesting + 1
         try:
             self.result = f(*arguments, **kwargs)
         finally:
             mode.recording, mode.nesting = before, mode.nesting - 1
 
+    def _as_argument(self, original: Any) -> Variable:
+        parent, value = source_of(original)
+        if isinstance(original, (int, float)):
+            value = float(original)
+        elif type(value) is not float and value.dtype.char not in "df":
+            value = value.astype(np.float64)
+        if parent is not None and parent.tracked and mode.recording:
+            node = standing_for(parent, value)
+            self.nested = True
+        else:
+            node = _Argument(value, tracked=True)
+        self.nodes.append(node)
+        return handle_on(node, value)
+
     @property
     def size(self) -> int:
         return sum(np.size(node.value) for node in self.nodes)
-
-    def paths_to(self, root: Node) -> set[Node]:
-        return between(root, self.nodes)
 
     def unwrap(self, derivative: Any, original: Any) -> Any:
         """A float for a float, unless the derivative is a graph that is still needed."""
@@ -130,7 +139,8 @@ class _Run:
         return float(derivative) if is_number and not self.nested else derivative
 
 
-def _checked_positions(argnums: Sequence[int], args: Sequence[Any]) -> list[int]:
+def _checked_positions(argnums: Argnums, args: Sequence[Any]) -> list[int]:
+    argnums = np.atleast_1d(argnums).tolist()
     positions = [number % len(args) for number in argnums if -len(args) <= number < len(args)]
     if len(set(positions)) != len(argnums):
         raise ValueError(
@@ -140,22 +150,15 @@ def _checked_positions(argnums: Sequence[int], args: Sequence[Any]) -> list[int]
     return positions
 
 
-# An argument is a result rather than a leaf, so that f may write into it.
-_argument = Op("argument", lambda x: x, lambda g, out, x: g, symbol="{0}", kind="other")
+class _Argument(Leaf):
+    """Unlike a parameter, it may be written to: f only has a copy of the caller's array."""
 
-
-def _as_argument(original: Any) -> Variable:
-    parent, value = source_of(original)
-    if isinstance(original, (int, float)):
-        value = float(original)
-    elif type(value) is not float and value.dtype not in (np.float64, np.float32):
-        value = value.astype(np.float64)
-    depth = parent.depth if parent else 0
-    kind = Result if depth < DEEP else DeepResult
-    return handle_on(kind(_argument, (parent,), (value, value), NO_PARAMS, depth + 1), value)
+    __slots__ = ()
 
 
 def _as_output(result: Any) -> Any:
+    if isinstance(result, Variable):
+        return result
     if result is None or isinstance(result, Mapping):
         raise TypeError(f"The function must return numbers, but it returned {result!r}.")
     output = as_operand(result)
@@ -174,7 +177,7 @@ def _refuse_huge(rows: int, columns: int) -> None:
 def _blocks(run: _Run, output: Any) -> list[Any]:
     """∂output/∂x for each chosen argument x: one backward walk per element of the output."""
     root = output._current()
-    within = run.paths_to(root)
+    within = between(root, run.nodes)
     rows = []
     for position in range(output.size):
         seed = np.zeros(output.shape, output.dtype)

@@ -8,10 +8,10 @@ Path = tuple[Any, ...]
 
 def flatten(tree: Any) -> tuple[list[Any], Callable[[Iterable[Any]], Any]]:
     """The leaves of ``tree``, and a function that lays other leaves out in the same way."""
+    if hasattr(tree, "shape") or not isinstance(tree, (list, tuple, Mapping, Iterator)):
+        return [tree], lambda leaves: next(iter(leaves))
     if isinstance(tree, Iterator):  # Such as model.parameters().
         tree = list(tree)
-    if not isinstance(tree, (list, tuple, Mapping)):
-        return [tree], lambda leaves: next(iter(leaves))
     return [leaf for _, leaf in paths(tree)], lambda leaves: _rebuild(tree, iter(leaves))
 
 

@@ -8,79 +8,44 @@ from typing import Any
 
 import numpy as np
 
-from ..ops import activations, elementwise
+from ..ops import elementwise
 from ..ops.op import Op, Operand, Params
-from .arraylike import Arithmetic, plain
+from .arraylike import Arithmetic, Method, binary, plain
 from .backward import backward
-from .deep import DEEP, DeepScalarResult
 from .mode import mode
-from .node import Leaf, Node
-from .recording import compute, gather, record
-from .scalar_node import ScalarResult
+from .node import NO_PARAMS, Leaf, Node
+from .recording import compute, gather, record, record_compact
 from .tensor import Tensor
 from .variable import Variable
-
-Method = Callable[..., Any]
 
 _NUMBERS = (float, int, np.floating, np.integer, np.bool_)
 _new = object.__new__
 
 
-def _on_floats(op: Op, left: Node | None, x: float, right: Node | None, y: float | None) -> Any:
-    """The short way to apply and record an op; None where the general way has to do it."""
-    try:
-        out = op.on_floats(x) if y is None else op.on_floats(x, y)  # type: ignore[misc]
-    except (ArithmeticError, ValueError):
-        return None
-    if left is None:
-        tracked, depth = right.tracked, right.depth  # type: ignore[union-attr]
-    elif right is None:
-        tracked, depth = left.tracked, left.depth
-    else:
-        tracked = left.tracked or right.tracked
-        depth = left.depth if left.depth > right.depth else right.depth
-    node: Node
-    if tracked and mode.recording:
-        node = ScalarResult() if depth < DEEP else DeepScalarResult()
-        node.value = node.out = out
-        node.op = op
-        node.left = left
-        node.right = right
-        node.x = x
-        node.y = y
-        node.depth = depth + 1
-        node.tracked = True
-        node.name = node.grad = node.call = None
-    elif op is activations.sigmoid or (mode.recording and (depth or _named(left) or _named(right))):
-        return None
-    else:
-        node = Leaf(out)
-    result = _new(Value)
-    result._node = node
-    return result
-
-
-def _named(node: Node | None) -> bool:
-    return node is not None and node.name is not None
-
-
 def _binary(op: Op, reflected: bool = False) -> Method:
+    on_floats: Any = op.on_floats
+    general = binary(op, reflected)
+
     def method(self: Value, other: Any) -> Any:
-        node = self._node
+        left: Any = self._node
+        x = left.value
         if type(other) is Value:
-            peer, number = other._node, other._node.value
+            right: Any = other._node
+            y = right.value
         elif isinstance(other, _NUMBERS):
-            peer, number = None, float(other)
-        elif other is None or isinstance(other, str):
-            return NotImplemented
+            right, y = None, float(other)
         else:
-            return op(other, self) if reflected else op(self, other)
+            return general(self, other)
         if reflected:
-            result = _on_floats(op, peer, number, node, node.value)
-        else:
-            result = _on_floats(op, node, node.value, peer, number)
-        if result is None:
-            return self._apply(op, (other, self) if reflected else (self, other), {})
+            left, x, right, y = right, y, left, x
+        try:
+            out = on_floats(x, y)
+        except (ArithmeticError, ValueError):  # NumPy will give infinity or NaN instead.
+            return general(self, other)
+        result = _new(Value)
+        result._node = record_compact(op, left, x, right, y, out, True) or record(
+            op, (left, right), (x, y), NO_PARAMS, out
+        )
         return result
 
     return method
@@ -140,9 +105,14 @@ class Value(Variable):
 
     def _apply(self, op: Op, operands: Sequence[Any], params: Params) -> Any:
         if len(operands) == 1 and op.on_floats:
-            result = _on_floats(op, self._node, self._node.value, None, None)
-            if result is not None:
-                return result
+            node, x = self._node, self._node.value
+            try:
+                out = op.on_floats(x)
+            except (ArithmeticError, ValueError):
+                pass
+            else:
+                compact = record_compact(op, node, x, None, None, out, True)
+                return Value._of(compact or record(op, (node,), (x,), NO_PARAMS, out))
         inputs, values = gather(operands)
         scalar = all(isinstance(x, (Value, *_NUMBERS)) or _is_0d(x) for x in operands)
         with np.errstate(all="ignore" if scalar else None):

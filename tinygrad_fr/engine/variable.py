@@ -14,6 +14,7 @@ class Variable(Arithmetic):
     __slots__ = ("_node", "_spare")
 
     _node: Node
+    _buffer: Any = None  # A tensor's values while users may write to them; see storage.py.
     _spare: Node  # Set while frozen: the tracked leaf to come back to.
 
     def _current(self) -> Node:

@@ -20,9 +20,12 @@ def walk(root: Node, seed: Any, sharing: Sharing | None = None) -> Iterator[tupl
     """
     waiting: defaultdict[int, dict[Node, Any]] = defaultdict(dict)
     waiting[root.depth][root] = seed
-    depth = root.depth
-    while waiting:
-        for node, blame in waiting.pop(depth, {}).items():
+    for depth in range(root.depth, -1, -1):
+        if depth not in waiting:
+            if not waiting:
+                return
+            continue
+        for node, blame in waiting.pop(depth).items():
             if type(blame) is Scattered:
                 blame = blame.total()
             yield node, blame
@@ -31,4 +34,3 @@ def walk(root: Node, seed: Any, sharing: Sharing | None = None) -> Iterator[tupl
                     received = waiting[parent.depth]
                     # Where several paths meet, their shares add up.
                     received[parent] = received[parent] + share if parent in received else share
-        depth -= 1

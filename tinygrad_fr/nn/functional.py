@@ -4,11 +4,15 @@ import math
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..engine.arraylike import plain
 from ..engine.conversion import as_operand
+from ..engine.node import NO_PARAMS
+from ..engine.recording import gather, record
 from ..engine.saturation import exact_log_loss
+from ..engine.tensor import Tensor, apply_unary
 from ..engine.value import Value, result_of
 from ..ops import activations, elementwise, losses, products
 from ..ops.op import Op
@@ -45,9 +49,22 @@ __all__ = [
 
 def linear(input: Any, weight: Any, bias: Any = None) -> Any:
     """x Wᵀ + b, for x of shape (..., in), W of shape (out, in) and b of shape (out,)."""
-    weight = as_node(weight)
-    dtype, shape = weight.dtype, weight.shape
-    x = in_dtype(input, dtype)
+    inputs, values = gather((input, weight) if bias is None else (input, weight, bias))
+    x, W, b = values[0], values[1], values[-1]
+    if not (  # The usual case, in which there is nothing to convert or to refuse.
+        type(x) is type(W) is type(b) is ndarray
+        and x.dtype is W.dtype is b.dtype
+        and b.ndim == 1
+        and b.shape + x.shape[-1:] == W.shape
+    ):
+        inputs, values = gather(_fitted(input, as_node(weight), bias))
+    out = products.linear.forward(*values)
+    return Tensor._of(record(products.linear, inputs, values, NO_PARAMS, out))
+
+
+def _fitted(input: Any, weight: Any, bias: Any) -> tuple[Any, ...]:
+    """The operands of ``linear`` in the weight's dtype, or an error if their shapes do not fit."""
+    x, shape = in_dtype(input, weight.dtype), weight.shape
     if len(shape) != 2:
         raise ValueError(f"The weight must have shape (out, in), not {shape}.")
     if x.shape[-1:] != shape[1:]:
@@ -55,11 +72,11 @@ def linear(input: Any, weight: Any, bias: Any = None) -> Any:
             raise ValueError(_wrong_width(x.shape, shape[1]))
         x = np.reshape(x, 1)
     if bias is None:
-        return weight._apply(products.linear, (x, weight), {})
-    bias = in_dtype(bias, dtype)
-    if bias.shape not in (shape[:1], ()):
+        return x, weight
+    bias = in_dtype(bias, weight.dtype)
+    if bias.shape != shape[:1]:
         raise ValueError(f"The bias must have shape {shape[:1]}, not {bias.shape}.")
-    return weight._apply(products.linear, (x, weight, bias), {})
+    return x, weight, bias
 
 
 def _wrong_width(shape: tuple[int, ...], expected: int) -> str:
@@ -74,9 +91,10 @@ def _wrong_width(shape: tuple[int, ...], expected: int) -> str:
     return problem
 
 
-def _activate(op: Op, input: Any, **params: Any) -> Any:
-    x = as_node(input)
-    return x._apply(op, (x,), params)
+def _activate(op: Op, input: Any) -> Any:
+    if type(input) is Tensor and input._node.value.dtype.kind == "f":
+        return apply_unary(op, input)
+    return op(as_node(input))
 
 
 def sigmoid(input: Any) -> Any:
@@ -96,7 +114,7 @@ def relu(input: Any) -> Any:
 
 def leaky_relu(input: Any, negative_slope: float = 0.01) -> Any:
     """x where x > 0, and negative_slope × x elsewhere."""
-    return _activate(activations.leaky_relu, input, slope=float(negative_slope))
+    return activations.leaky_relu(as_node(input), slope=float(negative_slope))
 
 
 def softplus(input: Any) -> Any:
@@ -106,12 +124,12 @@ def softplus(input: Any) -> Any:
 
 def softmax(input: Any, dim: int = -1) -> Any:
     """eˣ / Σ eˣ along ``dim``."""
-    return _activate(activations.softmax, input, axis=dim)
+    return activations.softmax(as_node(input), axis=dim)
 
 
 def log_softmax(input: Any, dim: int = -1) -> Any:
     """x − log Σ eˣ along ``dim``."""
-    return _activate(activations.log_softmax, input, axis=dim)
+    return activations.log_softmax(as_node(input), axis=dim)
 
 
 def dropout(input: Any, p: float = 0.5, training: bool = True) -> Any:

@@ -8,7 +8,6 @@ from ..engine.arraylike import plain
 from ..engine.conversion import as_operand
 from ..engine.tensor import Tensor
 from ..engine.variable import Variable
-from ..ops.op import Operand
 from ..ops.shapes import astype
 
 REDUCTIONS = ("mean", "sum", "none")
@@ -16,6 +15,8 @@ REDUCTIONS = ("mean", "sum", "none")
 
 def as_node(data: Any) -> Any:
     """``data`` as a Value or a Tensor of floats."""
+    if type(data) is Tensor and data._node.value.dtype.kind == "f":
+        return data
     if not isinstance(data, Variable):
         data = as_operand(data)
         data = data if isinstance(data, Variable) else Tensor(data)
@@ -62,11 +63,10 @@ def require_samples(prediction: Any) -> None:
 
 def require_between(data: Any, low: float, high: float, what: str, advice: str = "") -> None:
     values = plain(data)
-    traced = isinstance(values, Operand)
-    # Two reductions are the quickest way to see that all is well, and they do not miss a NaN.
+    # The quickest way to see that all is well. Both functions stop at a NaN, which then fails.
     if (
-        traced
-        or not low <= np.minimum.reduce(values, None) <= np.maximum.reduce(values, None) <= high
+        type(values) is not np.ndarray
+        or not low <= values.item(values.argmin()) <= values.item(values.argmax()) <= high
     ):
         problem = f"{what} must be between {low} and {high}"
         require(values, (values >= low) & (values <= high), problem, advice)

@@ -70,7 +70,13 @@ class Sequential(Module):
 
     def forward(self, x: Any) -> Any:
         for layer in self._layers.values():
-            x = layer(x)
+            if type(layer) not in _ONE_OP or type(x) is not Tensor:
+                x = layer(x)
+                continue
+            # What layer(x) comes to for these, without the cost of a general call.
+            source = x._node
+            x = layer.forward(x)
+            x._node.call = (layer, [source], None) if x._node.depth else None
         return x
 
     def append(self, layer: Module) -> Sequential:
@@ -200,3 +206,6 @@ class Flatten(Module):
 
     def forward(self, x: Any) -> Any:
         return F.flatten(x, self.start_dim, self.end_dim)
+
+
+_ONE_OP = frozenset({Linear, Sigmoid, Tanh, ReLU, LeakyReLU, Softmax})

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..engine.arraylike import plain
-from ..engine.node import Call
 from ..engine.tensor import Tensor
 from ..engine.variable import Variable
 
@@ -51,12 +50,14 @@ class Module:
 
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
         output = self.forward(*inputs, **kwargs)
-        if isinstance(output, Variable) and output._node.depth:
-            # Pictures and reports use this mark to find the layers and name their parameters.
-            node = output._node
-            sources = tuple([x._node for x in inputs if isinstance(x, Variable)])
-            if node not in sources and (node.call is None or node.call.module is not self):
-                node.call = Call(self, sources, node.call)
+        if isinstance(output, Variable):
+            # A note in the graph, by which pictures and reports find layers and their names.
+            node, sources = output._node, []
+            for x in inputs:
+                if isinstance(x, Variable):
+                    sources.append(x._node)
+            if node.depth and node not in sources and not (node.call and node.call[0] is self):
+                node.call = (self, sources, node.call)
         return output
 
     def _members(self) -> Iterator[tuple[str, Any]]:

@@ -22,8 +22,8 @@ def modules_called(nodes: Sequence[Node]) -> list[tuple[Module, tuple[Node, ...]
     for node in nodes:
         chain, call = [], node.call
         while call is not None:
-            chain.append((call.module, call.inputs, node))
-            call = call.inner
+            module, inputs, call = call
+            chain.append((module, tuple(inputs), node))
         calls += reversed(chain)
     return calls
 

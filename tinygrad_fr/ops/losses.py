@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .activations import log_softmax, sigmoid, softmax, softplus
+from .activations import log_softmax, sigmoid, softmax
 from .elementwise import quotient, xlogy
 from .op import Op, Rule
 
@@ -35,7 +35,7 @@ def _loss(name: str, symbol: str, term: Callable[..., Any], *slopes: Rule | None
         )
 
     rules = [slope and rule(slope) for slope in slopes]
-    return Op(name, forward, *rules, symbol=symbol + "({0}, {1})", kind="loss")
+    return Op(name, forward, *rules, symbol=symbol + "({0}, {1})", kind="loss", fitting=True)
 
 
 mse = _loss(
@@ -62,8 +62,9 @@ bce = _loss(
 
 
 def _log_loss_of_logits(z: Any, y: Any) -> Any:
-    # softplus(z) − z·y, arranged so that a confident, right answer keeps its tiny loss.
-    return softplus(-abs(z)) + z * ((z > 0) - y)
+    # log(1 + eᶻ) − z·y, arranged so that a confident, right answer keeps its tiny loss.
+    credit = z * y
+    return np.logaddexp(-credit, z - credit)
 
 
 bce_with_logits = _loss(
@@ -100,5 +101,11 @@ def _blame_logits(g: Any, out: Any, z: Any, labels: Any, reduction: str) -> Any:
 
 
 cross_entropy = Op(
-    "cross_entropy", _cross_entropy, _blame_logits, None, symbol="CE({0}, {1})", kind="loss"
+    "cross_entropy",
+    _cross_entropy,
+    _blame_logits,
+    None,
+    symbol="CE({0}, {1})",
+    kind="loss",
+    fitting=True,
 )

@@ -38,9 +38,21 @@ class Op:
             return infinity or NaN.
         selects: the op picks among its inputs, so a zero derivative means "not picked".
         variadic: the op takes any number of inputs, and its one rule returns all the shares.
+        fitting: its shares always have their input's shape and dtype, so need no checking.
     """
 
-    __slots__ = ("forward", "kind", "name", "on_floats", "rules", "selects", "symbol", "variadic")
+    __slots__ = (
+        "fitting",
+        "forward",
+        "kind",
+        "name",
+        "on_floats",
+        "pairwise",
+        "rules",
+        "selects",
+        "symbol",
+        "variadic",
+    )
 
     def __init__(
         self,
@@ -52,6 +64,7 @@ class Op:
         on_floats: Callable[..., float] | None = None,
         selects: bool = False,
         variadic: bool = False,
+        fitting: bool = False,
     ) -> None:
         self.name = name
         self.forward = forward
@@ -61,6 +74,8 @@ class Op:
         self.on_floats = on_floats
         self.selects = selects
         self.variadic = variadic
+        self.fitting = fitting
+        self.pairwise = kind == "elementwise" and len(rules) in (1, 2)
 
     def __call__(self, *operands: Any, **params: Any) -> Any:
         host = None

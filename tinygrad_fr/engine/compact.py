@@ -1,4 +1,7 @@
-"""A compact node for the scalar engine, whose graphs have one node per number."""
+"""A smaller, quicker node for the commonest case: an elementwise op that broadcasts nothing.
+
+Its shares need no summing and no casting. Almost every node between Values is one of these.
+"""
 
 from __future__ import annotations
 
@@ -9,38 +12,33 @@ from ..ops.activations import sigmoid
 from .node import Node, ReleasedGraphError, Shares, Source
 
 
-class ScalarResult(Node):
-    """``out = op(x)`` or ``out = op(x, y)`` on floats. ``left`` gave x and ``right`` gave y."""
+class Compact(Node):
+    """``out = op(x, y)``, or ``op(x)`` when y is None. ``left`` gave x, and ``right`` gave y."""
 
-    __slots__ = ("left", "op", "out", "right", "x", "y")
+    __slots__ = ("left", "op", "out", "retains", "right", "x", "y")
 
-    left: Node | None
-    right: Node | None
-    out: float
-    x: float
-    y: float | None
+    left: Any
+    right: Any
+    out: Any
+    x: Any
+    y: Any
 
     def shares(self, blame: Any) -> Shares:
         if self.op is None:
             raise ReleasedGraphError
-        rules, left, right, out, x, y = (
-            self.op.rules,
-            self.left,
-            self.right,
-            self.out,
-            self.x,
-            self.y,
-        )
-        if left is None or not left.tracked:
-            return ((right, rules[1](blame, out, x, y)),)  # type: ignore[return-value]
+        rules = self.op.rules
+        left, right = self.left, self.right
+        out, x, y = self.out, self.x, self.y
         if y is None:
             return ((left, rules[0](blame, out, x)),)
         if right is None or not right.tracked:
             return ((left, rules[0](blame, out, x, y)),)
+        if left is None or not left.tracked:
+            return ((right, rules[1](blame, out, x, y)),)
         return (left, rules[0](blame, out, x, y)), (right, rules[1](blame, out, x, y))
 
     def release(self) -> None:
-        self.op = self.call = self.left = self.right = None
+        self.op = self.call = self.left = self.right = self.x = self.y = None
 
     @property
     def inputs(self) -> Sequence[Node | None]:  # type: ignore[override]
