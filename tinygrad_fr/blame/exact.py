@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import operator
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
@@ -12,6 +11,7 @@ import numpy as np
 
 from ..extras import require
 from ..ops.op import Op, Params
+from ..viz.algebra import as_written
 from ..viz.expression import Shaped
 
 MOST_PARTS = 2000
@@ -35,9 +35,9 @@ class Exact(Shaped):
     dtype = np.dtype(np.float64)
 
     def __init__(self, expressions: Any) -> None:
-        self.value = np.asarray(expressions, object)
-        for expression in self.value.flat:
-            check_size(expression)
+        self.value = np.asarray(
+            np.frompyfunc(_element, 1, 1)(np.asarray(expressions, object)), object
+        )
 
     def _apply(self, op: Op, operands: Sequence[Any], params: Params) -> Any:
         return computed(op, operands, params)
@@ -67,14 +67,26 @@ def computed(op: Op, operands: Sequence[Any], params: Params) -> Exact:
 
 
 def exact(operand: Any) -> Exact:
-    return operand if isinstance(operand, Exact) else Exact(np.frompyfunc(_number, 1, 1)(operand))
+    return operand if isinstance(operand, Exact) else Exact(operand)
 
 
-def _number(x: Any) -> Any:
-    """0.1 is a tenth, so that terms cancel. A number with many digits stays a float."""
+def _element(x: Any) -> Any:
+    """0.1 becomes a tenth, so that terms cancel. A number with many digits stays a float."""
     sympy = require("sympy", "symbolic")
-    short = f"{float(x):.9g}"
-    return sympy.Rational(short) if math.isfinite(x) and float(short) == x else sympy.Float(x)
+    x = x.item() if isinstance(x, (np.ndarray, np.generic)) else x
+    if not isinstance(x, sympy.Basic):
+        fraction = as_written(x)
+        return sympy.Float(x) if fraction is None else sympy.Rational(fraction)
+    return checked(x)
+
+
+def checked(expression: Any) -> Any:
+    parts, levels = _measured(expression)
+    if parts > MOST_PARTS:
+        raise TooLargeError(f"it has more than {MOST_PARTS:,} symbols and operations")
+    if levels > MOST_LEVELS:
+        raise TooLargeError(f"it is nested more than {MOST_LEVELS} levels deep")
+    return expression
 
 
 @cache
@@ -87,7 +99,7 @@ def _meanings() -> dict[str, Callable[..., Any]]:
 
     def power(x: Any, y: Any) -> Any:
         # SymPy would work out 3^1000000000 digit by digit.
-        return x ** (sympy.Float(y) if sympy.sympify(y).is_Rational and abs(y) > 1000 else y)
+        return x ** (sympy.Float(y) if y.is_Rational and abs(y) > 1000 else y)
 
     same_name = ("exp", "log", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh", "sign")
     return {
@@ -95,7 +107,7 @@ def _meanings() -> dict[str, Callable[..., Any]]:
         "add": operator.add,
         "subtract": operator.sub,
         "multiply": operator.mul,
-        "divide": lambda x, y: sympy.sympify(x) / y,
+        "divide": operator.truediv,
         "negative": operator.neg,
         "power": power,
         "reciprocal": lambda x: 1 / x,
@@ -128,16 +140,8 @@ def _meanings() -> dict[str, Callable[..., Any]]:
     }
 
 
-def check_size(expression: Any) -> None:
-    parts, levels = measured(expression)
-    if parts > MOST_PARTS:
-        raise TooLargeError(f"it has more than {MOST_PARTS:,} symbols and operations")
-    if levels > MOST_LEVELS:
-        raise TooLargeError(f"it is nested more than {MOST_LEVELS} levels deep")
-
-
 @lru_cache(maxsize=4 * MOST_PARTS)
-def measured(expression: Any) -> tuple[int, int]:
+def _measured(expression: Any) -> tuple[int, int]:
     """Its parts and its levels when written out, found without writing it out."""
-    inner = [measured(arg) for arg in getattr(expression, "args", ())]
+    inner = [_measured(arg) for arg in expression.args]
     return 1 + sum(parts for parts, _ in inner), 1 + max((levels for _, levels in inner), default=0)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +65,7 @@ class Worksheet:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the page (``.html``), the LaTeX document (``.tex``) or the text (``.txt``)."""
-        writers = {
+        writers: dict[str, Callable[[], str]] = {
             ".html": self.to_html,
             ".tex": self.to_latex,
             ".txt": lambda: sheet_as_text(self._sheet) + "\n",

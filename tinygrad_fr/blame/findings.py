@@ -37,20 +37,24 @@ _INSIDE = Phrase(" (in {box})", " (dans {box})")
 _AN_INPUT = Phrase("An input", "Une entrée")
 _AND = Phrase(" and ", " et ")
 _SATURATED = Phrase(
-    "{op}{place} is saturated: its slope is {slope}, so almost no blame gets through it.",
-    "{op}{place} est saturé\xa0: sa pente vaut {slope} et ne laisse presque rien passer.",
+    "{op}{place} is saturated: its slope is {slope}.",
+    "{op}{place} est saturé\xa0: sa pente vaut {slope}.",
 )
 _SOME_SATURATED = Phrase(
     "{op}{place} is saturated for {n} of its {total} values: the slope there is below {flat}.",
-    "{op}{place} est saturé pour {n} de ses {total} valeurs\xa0: la pente y est inférieure à {flat}.",
+    "{op}{place} est saturé pour {n} de ses {total} valeurs\xa0: sa pente y est sous {flat}.",
+)
+_BLOCKS = Phrase(
+    " Almost no blame gets through such a slope.",
+    " Une telle pente ne laisse presque rien remonter.",
 )
 _STILL_EXACT = Phrase(
     " The log loss makes up for it: the product of the two derivatives is computed exactly.",
     " Le coût logarithmique compense\xa0: le produit des deux dérivées est calculé exactement.",
 )
 _SWITCHED_OFF = Phrase(
-    "{op}{place} is off everywhere: no input is positive, so no blame gets through it.",
-    "{op}{place} est éteint partout\xa0: aucune entrée n’est positive, donc rien ne le traverse.",
+    "{op}{place} is off everywhere: no input is positive, so its slope is 0.",
+    "{op}{place} est éteint partout\xa0: aucune entrée n’est positive, donc sa pente est nulle.",
 )
 _VANISHING = Phrase(
     "The blame vanishes on its way back: its typical size is {near} at {start}, "
@@ -119,7 +123,9 @@ def _first_bad(value: Any) -> tuple[str, tuple[int, ...]]:
 
 
 def _name(outline: Outline, node: Node | None) -> str | None:
-    return outline.box_of[node].name if node in outline.box_of else node and node.name
+    if node is None:
+        return None
+    return outline.box_of[node].name if node in outline.box_of else node.name
 
 
 def _place(outline: Outline, node: Node) -> str:
@@ -146,7 +152,7 @@ def _flat_units(outline: Outline) -> Iterator[str]:
             n=count(flat, lang),
             total=count(total, lang),
             flat=_FLAT,
-        ) + _STILL_EXACT(lang) * (node in outline.bypassed)
+        ) + (_STILL_EXACT if node in outline.bypassed else _BLOCKS)(lang)
 
 
 def _vanishing(outline: Outline) -> list[str]:

@@ -1,6 +1,7 @@
 """``tg.formula``: a value or a derivative as a SymPy expression, from the engine's own rules."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,16 @@ import numpy as np
 from ..engine.blame import shares_of
 from ..engine.graph import ancestors, between
 from ..engine.inspection import node_of
-from ..engine.node import Node
+from ..engine.node import Node, Shares
 from ..engine.walk import walk
 from ..extras import require
 from ..nn.naming import parameter_names
+from ..ops.activations import sigmoid
+from ..ops.op import Op
 from ..viz.layers import layers_of
 from ..viz.names import course_names, names_for
 from ..viz.outline import find_target
-from .exact import Exact, TooLargeError, computed, exact
+from .exact import Exact, TooLargeError, checked, computed, exact
 from .shortening import shortened
 
 MOST_NUMBERS = 1000
@@ -46,9 +49,7 @@ def formula(root: Any, wrt: Any = None, *, expand: bool = False) -> Any:
 
     graph = _OnSymbols(nodes, expand)
     result = graph.derivative(top, target) if target else graph.written_out[top]
-    # The symbols were real so that |x| and max(x, 0) behave. The user's own will be plain.
-    forms = [shortened(item, graph.definitions) for item in result.value.flat]
-    forms = [f.xreplace({s: sympy.Symbol(s.name) for s in f.free_symbols}) for f in forms]
+    forms = [graph.finished(expression) for expression in result.value.flat]
     return forms[0] if len(forms) == 1 else sympy.Array(forms, result.shape)
 
 
@@ -57,62 +58,76 @@ class _OnSymbols:
 
     def __init__(self, nodes: Sequence[Node], expand: bool) -> None:
         self.written_out: dict[Node, Exact] = {}
-        self.definitions: dict[Any, Any] = {}
         self._operands: dict[Node, list[Any]] = {}
-        state_names = parameter_names(nodes)
-        named = [
-            n for n in nodes if (n.name and not expand) or (not n.depth and (n.name or n.tracked))
-        ]
-        course = course_names(nodes[-1], nodes, layers_of(nodes), lambda node: node.inputs)
-        symbols = {
-            node: _symbols(name, np.shape(node.value))
-            for node, name in names_for(named, state_names | course).items()
-        }
+        self._definitions: dict[Any, Any] = {}
+        self._passing: dict[Any, Any] = {}  # Symbols that help to simplify, and then give way.
+        names = _names(nodes)
+        stands_for: dict[Node | None, Exact] = {}
         for node in nodes:
+            if node in names or node.op is sigmoid:
+                stands_for[node] = _symbols(names.get(node, "a"), np.shape(node.value))
             if node.op is None:
-                self.written_out[node] = symbols[node] if node in symbols else exact(node.value)
+                self.written_out[node] = exact(stands_for.get(node, node.value))
                 continue
-            inputs = [
-                symbols[parent]
-                if parent in symbols
-                else self.written_out[parent]
-                if parent and parent.depth
-                else value
-                for parent, value in zip(node.inputs, node.saved[1:])
-            ]
-            out = self.written_out[node] = _checked(
-                node, lambda: computed(node.op, inputs, node.params)
-            )
-            if node in symbols:
-                self.definitions.update(zip(symbols[node].value.flat, out.value.flat))
-            self._operands[node] = [symbols[node] if node in symbols else out, *inputs]
+            inputs = [stands_for.get(p, value) for p, value in zip(node.inputs, node.saved[1:])]
+            with _naming_on_failure(node.op):
+                self.written_out[node] = computed(node.op, inputs, node.params)
+            if node in stands_for:
+                self._define(stands_for[node], self.written_out[node], expand or node not in names)
+            self._operands[node] = [stands_for.setdefault(node, self.written_out[node]), *inputs]
+
+    def _define(self, symbols: Exact, definitions: Exact, in_passing: bool) -> None:
+        for symbol, definition in zip(symbols.value.flat, definitions.value.flat):
+            self._definitions[symbol] = definition
+            if in_passing:
+                self._passing[symbol] = checked(definition.xreplace(self._passing))
+
+    def finished(self, expression: Any) -> Any:
+        sympy = require("sympy", "symbolic")
+        short = shortened(expression, self._definitions)
+        if short.free_symbols & self._passing.keys():
+            short = shortened(checked(short.xreplace(self._passing)), {})
+        # The symbols were real so that |x| and max(x, 0) behave. The user's own will be plain.
+        return short.xreplace({s: sympy.Symbol(s.name) for s in short.free_symbols})
 
     def derivative(self, root: Node, target: Node) -> Exact:
         within = between(root, [target])
 
-        def sharing(node: Node, blame: Any) -> Any:
+        def sharing(node: Node, blame: Any) -> Shares:
             if node.op is None:
                 return ()
-            shares = _checked(
-                node, lambda: shares_of(node, blame, within, self._operands.__getitem__)
-            )
-            return [(p, exact(s) if isinstance(s, np.ndarray) else s) for p, s in shares]
+            with _naming_on_failure(node.op):
+                return shares_of(node, blame, within, self._operands.__getitem__)
 
         blames = dict(walk(root, exact(np.ones(np.shape(root.value))), sharing))
         return exact(blames.get(target, np.zeros(np.shape(target.value))))
 
 
-def _checked(node: Node, compute: Any) -> Any:
+def _names(nodes: Sequence[Node]) -> dict[Node, str]:
+    """The nodes that stand as symbols, under the names that a picture would give them."""
+    layers, state_names = layers_of(nodes), parameter_names(nodes)
+    in_course = {*state_names, *(node for layer in layers for node in (layer.o, layer.y))}
+    named = [
+        node
+        for node in nodes
+        if node.name or node in in_course or (node.tracked and not node.depth)
+    ]
+    course = course_names(nodes[-1], nodes, layers, lambda node: node.inputs)
+    return names_for(named, state_names | course)
+
+
+@contextmanager
+def _naming_on_failure(op: Op) -> Iterator[None]:
     try:
-        return compute()
+        yield
     except (TypeError, AttributeError) as error:
         raise TypeError(
-            f"The op {node.op and node.op.name!r} cannot run on symbols, so it has no formula. Write its "
-            f"forward function and its rules with operators and np.* functions only. ({error})"
+            f"The op {op.name!r} cannot run on symbols, so it has no formula. Write its forward "
+            f"function and its rules with operators and np.* functions only. ({error})"
         ) from error
 
 
 def _symbols(name: str, shape: tuple[int, ...]) -> Exact:
     sympy = require("sympy", "symbolic")
     names = [f"{name}{list(index)}" if np.prod(shape) > 1 else name for index in np.ndindex(shape)]
-    return Exact(np.array([sympy.Symbol(n, real=True) for n in names], object).reshape(shape))
+    return Exact(np.array([sympy.Dummy(n, real=True) for n in names], object).reshape(shape))

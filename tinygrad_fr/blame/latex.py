@@ -29,33 +29,30 @@ _ENTRIES = {
 }
 _STEP = r"{\leftskip=3em \leavevmode\llap{\textbf{%d.}\enspace}%s\par}"
 
-_IN_MATH = {
-    **{char: char for char in "+=<>|"},
-    **dict(zip("−′²³", ("-", "{}'", "{}^2", "{}^3"))),
-    "ᵀ": r"{}^{\mathsf{T}}",
-    "√": r"\surd",
-    "Σ": r"\sum",
-    "Π": r"\prod",
-    "‖": r"\|",
-    **dict(zip("∂∇×·⊙∘∞", r"\partial \nabla \times \cdot \odot \circ \infty".split())),
-    **dict(zip("≤≥≠≈→¬∧∨", r"\leq \geq \neq \approx \to \neg \wedge \vee".split())),
-    **dict(zip("⌊⌋", (r"\lfloor", r"\rfloor"))),
-    **dict(
-        zip(
-            "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΦΨΩ",
-            r"""\alpha \beta \gamma \delta \varepsilon \zeta \eta \theta \iota \kappa \lambda \mu
-            \nu \xi \pi \rho \sigma \tau \upsilon \varphi \chi \psi \omega
-            \Gamma \Delta \Theta \Lambda \Xi \Phi \Psi \Omega""".split(),
-        )
-    ),
-}
+_SIGNS = r"""
+    − -          ′ {}'        ² {}^2       ³ {}^3       ᵀ {}^{\mathsf{T}}
+    + +          = =          < <          > >          | |          ‖ \|
+    × \times     · \cdot      ⊙ \odot      ∘ \circ      √ \surd      ∞ \infty
+    ≤ \leq       ≥ \geq       ≠ \neq       ≈ \approx    → \to        ∂ \partial
+    ¬ \neg       ∧ \wedge     ∨ \vee       ⌊ \lfloor    ⌋ \rfloor    ∇ \nabla
+    α \alpha     β \beta      γ \gamma     δ \delta     ε \epsilon   ζ \zeta
+    η \eta       θ \theta     ι \iota      κ \kappa     λ \lambda    μ \mu
+    ν \nu        ξ \xi        π \pi        ρ \rho       σ \sigma     τ \tau
+    υ \upsilon   φ \phi       χ \chi       ψ \psi       ω \omega     Γ \Gamma
+    Δ \Delta     Θ \Theta     Λ \Lambda    Ξ \Xi        Π \Pi        Σ \Sigma
+    Φ \Phi       Ψ \Psi       Ω \Omega
+"""
+_IN_MATH = dict(re.findall(r"(\S) (\S+)", _SIGNS))
 _IN_TEXT = {
     # The default text font has other signs in these places, but the typewriter font has them all.
-    **{char: rf"\texttt{{\char{ord(char)}}}" for char in '\\{}_^~"$'},
+    **{char: rf"\textup{{\texttt{{\char{ord(char)}}}}}" for char in '\\{}_^~"$'},
     **{char: "\\" + char for char in "#%&"},
     **{char: "{" + char + "}" for char in "[]*"},
     **{char: char + "{}" for char in "-!?'`"},  # No ligature may change them.
-    **{"\xa0": "~", "’": "'", "…": r"\ldots{}", "œ": r"\oe{}", "ß": r"\ss{}"},
+    "\xa0": "~",
+    "’": "'",
+    "…": r"\ldots{}",
+    "œ": r"\oe{}",
 }
 _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0304\u0307\u0308\u0327", "`'^~=.\"c"))
 
@@ -65,7 +62,7 @@ def _escaped(char: str) -> str:
         return f"${_IN_MATH[char]}$"
     if char in _IN_TEXT or char.isascii():
         return _IN_TEXT.get(char, char)
-    letter, *accents = unicodedata.normalize("NFKD", char)
+    letter, *accents = list(unicodedata.normalize("NFKD", char))
     form = unicodedata.decomposition(char).partition(" ")[0]
     if form in ("<sub>", "<super>"):
         return rf"\text{form[1:-1]}script{{{_escaped(letter)}}}"
@@ -74,7 +71,7 @@ def _escaped(char: str) -> str:
     return f"{{[}}U+{ord(char):04X}{{]}}"  # pdflatex has no glyph for it.
 
 
-def _matrix(rows: list[list[str]]) -> str:
+def _matrix(rows: list[list[str]], kind: str) -> str:
     cells = r" \\ ".join(" & ".join(map(r"\text{{{}}}".format, row)) for row in rows)
     return rf"$\left[\begin{{array}}{{{'r' * len(rows[0])}}}{cells}\end{{array}}\right]$"
 
@@ -88,6 +85,7 @@ as_latex = Format(
         "blank": r"\rule[-3pt]{{5em}}{{0.4pt}}",
     },
     _matrix,
+    stacks=True,
 )
 
 

@@ -34,7 +34,7 @@ function centre(box) {
 }
 const svg = document.querySelector("#picture svg");
 const natural = svg.width.baseVal.value;
-svg.style.cssText = `width: clamp(${0.6 * natural}px, 100%, ${natural}px); height: auto`;
+svg.style.cssText = `width: clamp(${0.5 * natural}px, 100%, ${natural}px); height: auto`;
 
 element("back").onclick = () => show(position - 1);
 element("forward").onclick = () => show(position + 1);

@@ -12,7 +12,7 @@ _MOST_EXPANDED_TERMS = 200
 def shortened(expression: Any, definitions: Mapping[Any, Any]) -> Any:
     """The shortest form found. ``definitions`` says what each named intermediate stands for."""
     sympy = require("sympy", "symbolic")
-    best = _factored(sympy.sympify(expression))
+    best = _factored(expression)
     for symbol, definition in definitions.items():
         if best.has(symbol):
             rewritten = _in_terms_of(symbol, definition, best)
@@ -23,13 +23,45 @@ def shortened(expression: Any, definitions: Mapping[Any, Any]) -> Any:
 def _factored(expression: Any) -> Any:
     sympy = require("sympy", "symbolic")
     forms = [sympy.factor_terms(expression), expression]
-    if _expanded_terms(expression) <= _MOST_EXPANDED_TERMS:
-        # Functions are set aside, or SymPy would multiply out their arguments too.
-        aside = {part: sympy.Dummy() for part in expression.atoms(sympy.Function, sympy.Float)}
-        fraction = sympy.together(expression.xreplace(aside))
-        if _expanded_terms(fraction) <= _MOST_EXPANDED_TERMS:
-            forms.append(sympy.factor(fraction).xreplace({v: k for k, v in aside.items()}))
-    return min(forms, key=sympy.count_ops)
+    if expression.has(sympy.Max) and expression.has(sympy.exp):
+        # Softmax subtracts the largest input so as not to overflow, and that cancels.
+        apart = sympy.factor_terms(sympy.expand_power_exp(expression))
+        forms.append(sympy.expand_log(apart))
+    if expression.is_Add:
+        forms.append(sympy.factor_terms(sympy.Add(*map(_over_one_bar, expression.args))))
+    forms.append(_over_one_bar(min(forms, key=sympy.count_ops)))
+    return min(map(_with_textbook_signs, forms), key=sympy.count_ops)
+
+
+def _over_one_bar(expression: Any) -> Any:
+    """As one fraction in lowest terms, unless that would take long."""
+    sympy = require("sympy", "symbolic")
+    if _expanded_terms(expression) > _MOST_EXPANDED_TERMS:
+        return expression
+    # Functions are set aside, or SymPy would multiply out their arguments too.
+    parts = sympy.ordered(expression.atoms(sympy.Function, sympy.Float, sympy.Max, sympy.Min))
+    aside = {part: sympy.Dummy() for part in parts}
+    fraction = sympy.together(expression.xreplace(aside))
+    if _expanded_terms(fraction) > _MOST_EXPANDED_TERMS:
+        return expression
+    lowest = sympy.factor(fraction).xreplace({dummy: part for part, dummy in aside.items()})
+    return _with_textbook_signs(lowest)
+
+
+def _with_textbook_signs(expression: Any) -> Any:
+    """(a − y)/(a(1 − a)) rather than (y − a)/(a(a − 1)), and x(a − y) rather than −x(y − a)."""
+    if not expression.is_Mul:
+        return expression
+    number, factors = expression.as_coeff_mul()
+    powers = [list(factor.as_base_exp()) for factor in factors]
+    differences = [p for p in powers if p[0].is_Add and p[1].is_odd]
+    for power in differences:
+        if power[0].as_coeff_Add()[0].is_negative:
+            power[0], number = -power[0], -number
+    for power in sorted(differences, key=lambda p: bool(p[0].as_coeff_Add()[0])):
+        if number < 0 and any(term.could_extract_minus_sign() for term in power[0].args):
+            power[0], number = -power[0], -number
+    return number * math.prod(base**exponent for base, exponent in powers)
 
 
 def _expanded_terms(expression: Any) -> float:

@@ -6,6 +6,7 @@ from fractions import Fraction
 from functools import reduce
 from math import isfinite, prod
 
+from ..ops.comparisons import bitwise_and, equal
 from ..ops.elementwise import add, divide, multiply, negative, power, quotient, square, subtract
 from ..ops.indexing import getitem
 from ..ops.op import Op
@@ -16,6 +17,14 @@ from .expression import Term
 
 Factors = dict[Term, int]  # Each factor with its exponent.
 ONE = Term(number=1.0)
+_ZERO = Term(number=0.0)
+_LARGEST_DENOMINATOR = 10**5
+
+
+def as_written(x: float) -> Fraction | None:
+    """The simple fraction that a float came from, such as 1/3, if there is one."""
+    fraction = Fraction(x).limit_denominator(_LARGEST_DENOMINATOR) if abs(x) < 1e15 else None
+    return fraction if fraction is not None and float(fraction) == x else None
 
 
 def tidied(term: Term) -> Term:
@@ -24,8 +33,12 @@ def tidied(term: Term) -> Term:
         return term
     term = replace(term, args=tuple(map(tidied, term.args)))
     first, last = term.args[0], term.args[-1]
+    if term.op is broadcast_to and first.op is transpose and len(first.args[0].shape) == 1:
+        return first.args[0]
     if term.op in (identity, astype, broadcast_to):
         return first
+    if term.op is bitwise_and and all(a.op is equal and a.args[1] == _ZERO for a in term.args):
+        return _ZERO  # A rule's guard for the one point where x and y are both 0.
     if term.op is transpose and len(term.shape) <= 2:
         return _transposed(first) if len(term.shape) == 2 else first
     if _only_changes_unit_axes(term):
@@ -56,6 +69,8 @@ def _transposed(term: Term) -> Term:
     shape = (*term.shape, 1)[1::-1]
     if term.op is transpose or term.number is not None:
         return replace(term.args[0] if term.args else term, shape=shape)
+    if term.op is matmul and any(arg.op is transpose for arg in term.args):
+        return Term(matmul, tuple(map(_transposed, term.args[::-1])), shape=shape)
     return Term(transpose, (term,), shape=shape)
 
 
@@ -69,7 +84,7 @@ def simplified(term: Term) -> Term:
         amounts[key] = so_far + sign * amount, factors
     addends = sorted((a for a in amounts.values() if a[0]), key=lambda addend: addend[0] < 0)
     if not addends:
-        return Term(number=0.0)
+        return _ZERO
     result = _product(*addends[0])
     for amount, factors in addends[1:]:
         result = _applied(add if amount > 0 else subtract, result, _product(abs(amount), factors))
@@ -90,7 +105,9 @@ def _factors(term: Term) -> tuple[Fraction, Factors]:
         if term.op in (add, subtract):
             return Fraction(1), {term: 1}
     if term.number is not None and isfinite(term.number):
-        return Fraction(term.number), {}
+        # A short decimal such as 0.01 reads best as it is.
+        is_short = len(repr(term.number)) < 10
+        return (not is_short and as_written(term.number)) or Fraction(term.number), {}
     amount, exponents = Fraction(-1 if term.op is negative else 1), Counter[Term]()
     powers = _as_powers(term)
     if powers is None:
@@ -98,7 +115,7 @@ def _factors(term: Term) -> tuple[Fraction, Factors]:
     for base, exponent in powers:
         number, factors = _factors(base)
         if not number and exponent < 0:
-            number, factors = Fraction(1), {Term(number=0.0): 1}
+            number, factors = Fraction(1), {_ZERO: 1}
         amount *= number**exponent
         exponents.update({factor: n * exponent for factor, n in factors.items()})
     return amount, {factor: n for factor, n in exponents.items() if n}
@@ -115,7 +132,7 @@ def _product(amount: Fraction, factors: Factors) -> Term:
     above = [_power(factor, n) for factor, n in factors.items() if n > 0]
     below = [_power(factor, -n) for factor, n in factors.items() if n < 0]
     top, bottom = abs(amount).as_integer_ratio()
-    if bottom > 10**6 or top > 10**15:  # Not a fraction that anyone wrote.
+    if bottom > _LARGEST_DENOMINATOR or top > 10**15:  # Not a fraction that anyone wrote.
         above.insert(0, Term(number=float(min(abs(amount), Fraction(1e308)))))
     else:
         above[:0] = [Term(number=float(top))] * (top != 1)

@@ -14,6 +14,10 @@ from .algebra import ONE, simplified, tidied
 from .expression import Expression, Term, term_for, term_of
 from .folding import Fold, Folding
 
+# In symbols and operations. Past these, a derivative is shown as a number alone.
+_LARGEST_RECORDED = 2000
+_LARGEST_SHOWN = 50
+
 
 def passed_through(fold: Fold, blame: Any, operands: Operands | None = None) -> dict[Node, Any]:
     """The blame that each input of a box gets, when the box itself receives ``blame``."""
@@ -66,7 +70,9 @@ class Formulas:
             shares = passed_through(self._fold, seed, self._operands.__getitem__)
         except Exception:  # A user's rule may need real numbers. It then shows without a formula.
             return {}
-        return {node: simplified(tidied(term_of(share))) for node, share in shares.items()}
+        terms = {node: term_of(share) for node, share in shares.items()}
+        short = {n: simplified(tidied(t)) for n, t in terms.items() if t.size <= _LARGEST_RECORDED}
+        return {node: term for node, term in short.items() if term.size <= _LARGEST_SHOWN}
 
 
 def _forward(node: Node, inputs: list[Any]) -> Term:

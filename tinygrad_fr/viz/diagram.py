@@ -11,14 +11,14 @@ import numpy as np
 from ..language import Phrase
 from . import palette
 from .labels import label, line
-from .markup import Text, answer, equation, name, partial, plain
+from .markup import Matrix, Text, answer, equation, name, partial, plain
 from .outline import Arrow, Box, Outline
 from .paths import EXACT, chain_rule
 from .picture import Picture
 from .quantities import quantity
 from .sheet import caveats
 
-_ONE_LINE = 22  # A longer formula and its number go on two lines.
+_ONE_LINE = 18  # A longer formula and its number go on two lines.
 _LONGEST_FORMULA = 60  # A longer one is left to explain().
 
 _LOOKS: dict[str, dict[str, str]] = {
@@ -39,6 +39,7 @@ _LOOKS: dict[str, dict[str, str]] = {
 }
 _FORWARD = {"color": palette.FAINT, "penwidth": "1.2"}
 
+_TO = Phrase("to ", "vers ")
 _LEGEND = Phrase(
     "Values go from left to right. Blame comes back along the red arrows.",
     "Les valeurs vont de gauche à droite. La responsabilité remonte par les flèches rouges.",
@@ -57,7 +58,7 @@ class Diagram:
             **{arrow: f"arrow{n}" for n, arrow in enumerate(arrows)},
         }
         self.picture = Picture(
-            graph_attr={"rankdir": "LR", "nodesep": "0.2", "ranksep": "0.25", "pad": "0.15"},
+            graph_attr={"rankdir": "LR", "nodesep": "0.2", "ranksep": "0.2", "pad": "0.15"},
             node_attr={"shape": "box", "fillcolor": "white", "margin": "0.1,0.05"},
             edge_attr={"arrowsize": "0.8"},
         )
@@ -77,7 +78,7 @@ class Diagram:
         boxes = sorted(self._outline.boxes, key=lambda box: box.layer.number if box.layer else 0)
         for layer, inside in groupby(boxes, lambda box: box.layer):
             group = Picture(f"cluster_layer{layer.number}") if layer else self.picture
-            for box in inside:
+            for box in reversed(list(inside)) if layer else inside:
                 looks = _LOOKS[box.role] | ({"penwidth": "3"} if box.on_path else {})
                 group.node(self.ids[box], self._box_label(box), id=self.ids[box], **looks)
             if layer:
@@ -85,8 +86,8 @@ class Diagram:
                     line(layer.title(self._outline.lang), bold=True),
                     line(layer.description(), palette.MUTED, 12),
                 )
-                group.attr(label=title, labelloc="t", style="filled,rounded")
-                group.attr(color=palette.FAINT, fillcolor=palette.PANEL)
+                group.attr(label=title, labelloc="t", margin="14", style="filled,rounded")
+                group.attr(color=palette.PANEL)
                 self.picture.subgraph(group)
 
     def _box_label(self, box: Box) -> str:
@@ -105,12 +106,12 @@ class Diagram:
         return label(*lines)
 
     def _equation(self, left: Text | None, amount: Text, colour: str) -> list[str]:
+        """On one line if that is narrow enough, and else on two."""
         both = equation(left, answer(amount))
-        if left is None or plain(left) == plain(amount) or len(plain(both)) <= _ONE_LINE:
+        rows = amount.rows if isinstance(amount, Matrix) else [[plain(amount)]]
+        if left is None or len(plain(left)) + len("".join(rows[-1])) <= _ONE_LINE:
             return [self._line(both, colour)]
-        if isinstance(amount, str):
-            return [self._line(left, colour), self._line(["= ", answer(amount)], colour)]
-        return [self._line([left, " ="], colour), self._line(answer(amount), colour)]
+        return [self._line(left, colour), self._line(["= ", answer(amount)], colour)]
 
     def _add_arrow(self, arrow: Arrow) -> None:
         ends = self.ids[arrow.target], self.ids[arrow.source]
@@ -133,7 +134,9 @@ class Diagram:
         fits = formula is not None and len(plain(formula)) <= _LONGEST_FORMULA
         formula = answer(formula) if formula is not None and fits else None
         if arrow.local is None:
-            return label(*self._equation(formula, outline.carried(arrow, arrow.passed), colour))
+            passed = outline.carried(arrow, arrow.passed)
+            heading = line([_TO(outline.lang), name(arrow.target.name)], palette.MUTED, 11)
+            return label(heading, *self._equation(formula, passed, colour), padding=1, margin=5)
         lines = [line(partial(arrow.source.name, arrow.target.name), palette.MUTED, 11)]
         local = arrow.local
         if np.size(local) > 1 and np.all(local == local.flat[0]):
@@ -142,7 +145,7 @@ class Diagram:
         if arrow.source.saturated and not arrow.target.saturated:
             exact = outline.carried(arrow, arrow.passed)
             lines += self._equation(EXACT(outline.lang), exact, colour)
-        return label(*lines, padding=1)
+        return label(*lines, padding=1, margin=5)
 
     def _add_summary(self) -> None:
         headline, *details = self._outline.left_out

@@ -6,8 +6,7 @@ from typing import Any
 from .diagram import Diagram
 from .outline import Outline
 from .picture import Picture
-from .sheet import sheet_as_html, sheet_of
-from .steps import rows_of
+from .sheet import table_of
 
 
 def draw(
@@ -37,7 +36,7 @@ def draw(
     """
     outline = Outline(root, wrt, lang, every_op, max_boxes)
     picture = Diagram(outline).picture
-    picture.table = sheet_as_html(sheet_of(outline, list(rows_of(outline))), outline.lang)
+    picture.table = table_of(outline)
     if path is not None:
         picture.write(path)
     return picture

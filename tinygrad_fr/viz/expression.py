@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NoReturn
 
 import numpy as np
@@ -22,7 +23,12 @@ class Term:
     name: str | None = None
     number: float | None = None
     settings: tuple[str, ...] = ()  # The op's index or axis, as Python would write it.
+    token: object = None  # Tells apart two terms that are written alike but may differ.
     shape: tuple[int, ...] = field(default=(), compare=False)
+
+    @cached_property
+    def size(self) -> int:
+        return 1 + sum(arg.size for arg in self.args)
 
 
 class Shaped(ArrayLike):
@@ -34,7 +40,7 @@ class Shaped(ArrayLike):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return np.shape(self.value)
+        return tuple(np.shape(self.value))
 
     @property
     def size(self) -> int:
@@ -79,7 +85,8 @@ class Expression(Shaped):
 
 
 def term_for(op: Op, operands: Sequence[Any], params: Params, shape: tuple[int, ...]) -> Term:
-    return Term(op, tuple(map(term_of, operands)), settings=_settings(params, shape), shape=shape)
+    args, token = tuple(map(term_of, operands)), object() if params else None
+    return Term(op, args, settings=_settings(params, shape), token=token, shape=shape)
 
 
 def term_of(operand: Any) -> Term:
@@ -88,7 +95,7 @@ def term_of(operand: Any) -> Term:
     array = np.asarray(operand)
     if array.size and np.all(array == array.flat[0]):
         return Term(number=float(array.flat[0]))
-    return Term(name=_sketch(array), shape=array.shape)
+    return Term(name=_sketch(array), token=object(), shape=array.shape)
 
 
 def _sketch(array: Any) -> str:

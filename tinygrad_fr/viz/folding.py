@@ -8,6 +8,7 @@ import numpy as np
 
 from ..engine.node import Leaf, Node
 from ..ops.elementwise import add, divide, multiply, negative, power, square, subtract
+from ..ops.products import linear, matmul
 
 # A box holds a log loss written by hand, but not a function of a function of a function.
 _MOST_OPS = 14
@@ -27,25 +28,26 @@ class Folding:
 
     def __init__(self, nodes: Sequence[Node], wanted: Collection[Node], every_op: bool) -> None:
         self.constants: dict[Any, Node] = {}
-        self.folded: set[Node] = set()
+        self.folded: set[Node | None] = set()
         self._wanted = wanted
         if not every_op:
             self._fold(nodes)
 
     def _fold(self, nodes: Sequence[Node]) -> None:
         uses = Counter(parent for node in nodes for parent in node.inputs)
-        bulk: dict[Node | None, tuple[int, int]] = {}  # How many ops, and how deeply nested.
-        for node in nodes:
-            if node.op is None:
-                continue
-            ops, nested = 1, 0
-            own = node.op not in _ARITHMETIC and node.op.kind not in ("move", "reduction")
-            for part in sorted((p for p in node.inputs if p in bulk), key=bulk.__getitem__):
-                if ops + bulk[part][0] <= _MOST_OPS and own + bulk[part][1] <= _MOST_NESTED:
-                    ops, nested = ops + bulk[part][0], max(nested, bulk[part][1])
-                    self.folded.add(part)  # type: ignore[arg-type]
-            if uses[node] == 1 and not node.name and node not in self._wanted:
-                bulk[node] = ops, own + nested
+        results = [node for node in nodes if node.depth]
+        free = {n for n in results if uses[n] == 1 and not n.name and n not in self._wanted}
+        # A long expression is best cut where a learner would cut it: after each function.
+        free -= {node for node in _in_long_expressions(results, free) if _is_function(node)}
+        size: dict[Any, int] = {}
+        for node in results:
+            ops = 1
+            for part in sorted((p for p in node.inputs if p in size), key=size.__getitem__):
+                if ops + size[part] <= _MOST_OPS:
+                    ops += size[part]
+                    self.folded.add(part)
+            if node in free:
+                size[node] = ops
 
     def sources(self, node: Node) -> list[Node | None]:
         """A node's inputs, with a leaf for each plain array, and None for each bare number."""
@@ -61,15 +63,15 @@ class Folding:
         return parent or self.constants.setdefault(content, Leaf(value))
 
     def fold_of(self, box: Node) -> Fold:
-        nodes, inputs, pending = [], {}, [box]
+        nodes, inputs, pending = [], [], [box]
         while pending:
             node = pending.pop()
             if node is box or node in self.folded:
                 nodes.append(node)
                 pending += filter(None, reversed(self.sources(node)))
             else:
-                inputs[node] = None
-        return Fold(nodes, list(inputs))
+                inputs.append(node)
+        return Fold(nodes, list(dict.fromkeys(inputs)))
 
     def nearest(
         self, root: Node, room: int, reach: int, worth_opening: Callable[[Node], bool]
@@ -88,3 +90,21 @@ class Folding:
                     distance.update(dict.fromkeys(new, distance[box] + 1))
                     queue += new
         return opened, list(distance)
+
+
+def _in_long_expressions(results: Sequence[Node], free: Collection[Node]) -> set[Node]:
+    """The nodes of the expressions that nest too many functions and products to fit in one box."""
+    nesting: dict[Node, int] = {}
+    for node in results:
+        inner = max([nesting[p] for p in node.inputs if p and p in free], default=0)
+        nesting[node] = inner + (_is_function(node) or node.op in (matmul, linear))
+    long: set[Node] = set()
+    for node in reversed(results):
+        if node in long or nesting[node] > _MOST_NESTED:
+            long.update(p for p in node.inputs if p and p in free)
+    return long
+
+
+def _is_function(node: Node) -> bool:
+    assert node.op is not None
+    return node.op.kind in ("elementwise", "other") and node.op not in _ARITHMETIC

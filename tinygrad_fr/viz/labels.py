@@ -6,6 +6,8 @@ from .markup import Matrix, Text, as_dot, pieces
 from .palette import INK
 
 _TABLE = '<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="{padding}"{more}>{rows}</TABLE>'
+# Graphviz stretches every column of a table alike. Many empty ones keep a matrix tight.
+_SLACK = '<TD COLSPAN="16"></TD>'
 
 
 def line(text: Text, colour: str = INK, size: float = 13, bold: bool = False) -> str:
@@ -16,12 +18,15 @@ def line(text: Text, colour: str = INK, size: float = 13, bold: bool = False) ->
         if bold and not is_matrix:
             content = f"<B>{content}</B>"
         cells.append(f'<TD><FONT COLOR="{colour}" POINT-SIZE="{size}">{content}</FONT></TD>')
-    if len(cells) > 1:
-        row = _TABLE.format(padding=0, more="", rows=f"<TR>{''.join(cells)}</TR>")
+    if any(isinstance(piece, Matrix) for piece in pieces(text)):
+        row = _TABLE.format(padding=0, more="", rows=f"<TR>{_SLACK}{''.join(cells)}{_SLACK}</TR>")
         cells = [f"<TD>{row}</TD>"]
     return f"<TR>{cells[0]}</TR>"
 
 
-def label(*lines: str, padding: int = 2, background: str | None = None) -> str:
+def label(*lines: str, padding: int = 2, margin: int = 0, background: str | None = None) -> str:
     more = f' BGCOLOR="{background}"' if background else ""
-    return "<" + _TABLE.format(padding=padding, more=more, rows="".join(lines)) + ">"
+    table = _TABLE.format(padding=padding, more=more, rows="".join(lines))
+    if margin:
+        table = _TABLE.format(padding=margin, more="", rows=f"<TR><TD>{table}</TD></TR>")
+    return f"<{table}>"

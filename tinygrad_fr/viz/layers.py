@@ -23,6 +23,7 @@ class Layer:
 
     number: int
     calls: list[LayerCall]
+    parameters: set[Node]
     o: Node
     y: Node  # The same node as o, where no activation follows.
 
@@ -45,11 +46,15 @@ class Layer:
 def layers_of(nodes: Sequence[Node]) -> list[Layer]:
     layers: list[Layer] = []
     ending_at: dict[Node, Layer] = {}
+    parameters: dict[int, set[Node]] = {}  # Of each module, which may be called many times.
     for call in layer_calls(nodes):
+        key = id(call.module)
+        if key not in parameters:
+            parameters[key] = {parameter._node for parameter in call.module.parameters()}
         if isinstance(call.module, Loss):
             continue
-        if any(True for _ in call.module.parameters()):
-            layer = Layer(len(layers) + 1, [call], call.output, call.output)
+        if parameters[key]:
+            layer = Layer(len(layers) + 1, [call], parameters[key], call.output, call.output)
             layers.append(layer)
         elif len(call.inputs) == 1 and call.inputs[0] in ending_at:
             layer = ending_at.pop(call.inputs[0])
@@ -80,12 +85,11 @@ def members(layers: Sequence[Layer]) -> dict[Node, Layer]:
     """The layer that computed each node, or that first used it as a parameter."""
     owner: dict[Node, Layer] = {}
     for layer in layers:
-        first = layer.calls[0]
-        own = {parameter._node for parameter in first.module.parameters()}
+        inputs, own = layer.calls[0].inputs, layer.parameters
         pending = [layer.y, layer.calls[-1].output]
         while pending:
             node = pending.pop()
-            if node not in owner and node not in first.inputs and (node.depth or node in own):
+            if node not in owner and node not in inputs and (node.depth or node in own):
                 owner[node] = layer
                 pending += filter(None, node.inputs)
     return owner

@@ -11,8 +11,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, zip_longest
-from typing import NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 from unicodedata import normalize
+
+from .palette import MUTED
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,10 @@ class Mark:
 
 @dataclass(frozen=True)
 class Matrix:
+    """Where width is short, a vector or a summary is a column. Elsewhere it runs on one line."""
+
     rows: list[list[str]]
+    kind: Literal["matrix", "vector", "summary"] = "matrix"
 
 
 Text: TypeAlias = str | Mark | Matrix | Sequence["Text"]
@@ -70,29 +75,34 @@ def blanked(text: Text) -> Text:
     return list(pieces(text, blanks=True))
 
 
-class Format(NamedTuple):
+@dataclass(frozen=True)
+class Format:
     """How one kind of document writes strings, marks and matrices."""
 
     escape: Callable[[str], str]
     marks: Mapping[str, str]
-    matrix: Callable[[list[list[str]]], str]
+    grid: Callable[[list[list[str]], str], str]
+    stacks: bool = False
 
     def __call__(self, text: Text) -> str:
         return "".join(map(self._piece, pieces(text)))
 
     def _piece(self, piece: str | Mark | Matrix) -> str:
+        if isinstance(piece, str):
+            return self.escape("".join(map(_visible, piece)))
         if isinstance(piece, Mark):
             return self.marks[piece.kind].format(*map(self, piece.parts))
-        if isinstance(piece, Matrix):
-            return self.matrix([[self.escape(cell) for cell in row] for row in piece.rows])
-        return self.escape("".join(map(_visible, piece)))
+        if piece.kind == "matrix" or self.stacks:
+            return self.grid([[self(cell) for cell in row] for row in piece.rows], piece.kind)
+        separator = ", " if piece.kind == "vector" else " "
+        return self(f"[{separator.join(cell for (cell,) in piece.rows)}]")
 
 
 def _visible(char: str) -> str:
     return char if char.isprintable() or char == "\xa0" else ascii(char)[1:-1]
 
 
-def _aligned(rows: list[list[str]]) -> str:
+def _aligned(rows: list[list[str]], kind: str) -> str:
     widths = [max(map(len, column)) for column in zip(*rows)]
     return "\n".join("[" + "  ".join(map(str.rjust, row, widths)) + "]" for row in rows)
 
@@ -117,24 +127,28 @@ def _tagged(text: str) -> str:
     return re.sub("[ᵀ⁰-ⁿ]+", lambda run: f"<SUP>{normalize('NFKC', run[0])}</SUP>", text)
 
 
-def _table_rows(rows: list[list[str]], cell: str) -> str:
-    return "".join("<TR>" + "".join(map(cell.format, row)) + "</TR>" for row in rows)
+def _html_matrix(rows: list[list[str]], kind: str) -> str:
+    cells = ("".join(f"<td>{cell}</td>" for cell in row) for row in rows)
+    return '<table class="matrix">' + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>"
+
+
+def _dot_matrix(rows: list[list[str]], kind: str) -> str:
+    cell = "<TD>{}</TD>" if kind == "summary" else '<TD ALIGN="RIGHT">{}</TD>'
+    lines = ['<TD WIDTH="8"></TD>'.join(map(cell.format, row)) for row in rows]
+    bracket = f'<TD ROWSPAN="{len(rows)}" BORDER="1" SIDES="{{}}TB" COLOR="{MUTED}"></TD>'
+    lines[0] = bracket.format("L") + lines[0] + bracket.format("R")
+    body = "".join(f"<TR>{line}</TR>" for line in lines)
+    return f'<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="1">{body}</TABLE>'
 
 
 _TAGS = {**plain.marks, "name": "<I>{0}</I>", "index": "<SUB>{0}</SUB>"}
+_FRACTION = '<span class="partial"><span>∂{0}</span><span>∂{1}</span></span>'
 
-as_html = Format(
-    _tagged,
-    {**_TAGS, "partial": '<span class="partial"><span>∂{0}</span><span>∂{1}</span></span>'},
-    lambda rows: f'<table class="matrix">{_table_rows(rows, "<TD>{}</TD>")}</table>',
-)
+as_html = Format(_tagged, {**_TAGS, "partial": _FRACTION}, _html_matrix)
+# Graphviz expands \N even in a label made of tags, and misreads a lone bracket.
 as_dot = Format(
-    # Graphviz expands \N even in a label made of tags, and misreads a lone bracket.
     lambda text: _tagged(text).replace("\\", "\\\\").replace("]", "&#93;"),
     _TAGS,
-    lambda rows: (
-        '<TABLE BORDER="1" SIDES="LR" COLOR="#8a94a0" CELLBORDER="0" CELLSPACING="0">'
-        + _table_rows(rows, '<TD ALIGN="RIGHT"> {} </TD>')
-        + "</TABLE>"
-    ),
+    _dot_matrix,
+    stacks=True,
 )

@@ -49,15 +49,15 @@ def course_names(
         elif node.op and node.op.kind == "loss":
             names[sources(node)[1]] = "e" if is_network or node.op in (mse, mae) else "y"
     shown = set(boxes)
-    for layer in reversed(layers):
-        if layer.o in shown or layer.y in shown:
-            k = layer.number
-            B, o, y = (f"B{k}", f"o{k}", f"y{k}") if is_network else ("b", "z", "a")
-            names[layer.y] = y
-            if layer.is_linear:
-                x, *parameters = sources(layer.o)
-                names.update(zip([layer.o, *parameters], [o, f"W{k}" if is_network else "W", B]))
-                if x and (k == 1 or not x.depth):
-                    names[x] = "X" if x.value.ndim > 1 else "x"
+    for layer in reversed(layers):  # A layer used twice keeps the names of its first use.
+        if shown.isdisjoint([layer.o, layer.y, *layer.parameters]):
+            continue
+        k = layer.number
+        W, B, o, y = (f"W{k}", f"B{k}", f"o{k}", f"y{k}") if is_network else ("W", "b", "z", "a")
+        names[layer.y] = y
+        if layer.is_linear:
+            names.update(zip([layer.o, *layer.o.inputs[1:]], [o, W, B]))
+            if k == 1 and (x := sources(layer.o)[0]):
+                names[x] = "X" if x.value.ndim > 1 else "x"
     names[root] = "C" if is_network else "L"
     return {node: name for node, name in names.items() if node}

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,27 +10,24 @@ import numpy as np
 from ..engine.arraylike import plain
 from ..engine.blame import shares_of
 from ..engine.conversion import as_operand
-from ..engine.graph import ancestors
-from ..engine.inspection import all_blame, node_of
+from ..engine.inspection import node_of
 from ..engine.mode import set_recording
-from ..engine.node import Node
 from ..engine.tensor import Tensor
-from ..language import Phrase, chosen_language
+from ..language import Phrase
 from . import palette
 from .labels import label, line
-from .layers import Layer, evaluating, layers_of
+from .layers import Layer, evaluating
 from .markup import Text, equation, name
 from .outline import Outline
 from .picture import Picture
 from .quantities import count, number
-from .sheet import sheet_as_html, sheet_of
-from .steps import rows_of
+from .sheet import table_of
 
 # In points.
 _COLUMN_GAP = 330
-_ROW_GAP = 112
-_DIAMETER = 98
-_INPUT_DIAMETER = 72
+_ROW_GAP = 120
+_DIAMETER = 106
+_INPUT_DIAMETER = 76
 
 _INPUT = Phrase("Input", "Entrée")
 _TARGET = Phrase("Target", "Cible")
@@ -67,7 +65,6 @@ def draw_network(
     >>> model = nn.Sequential(nn.Linear(2, 3), nn.Tanh(), nn.Linear(3, 1), nn.Sigmoid())
     >>> picture = tg.draw_network(model, [1.0, 2.0], [1.0], nn.MSELoss(), "network.dot")
     """
-    lang = chosen_language(lang)
     if not isinstance(max_neurons, int) or max_neurons < 3:
         raise ValueError(f"max_neurons must be a whole number from 3 up, not {max_neurons!r}.")
     if isinstance(loss, type):
@@ -76,20 +73,20 @@ def draw_network(
     sample = Tensor(plain(as_operand(x)), requires_grad=True)
     with evaluating(model), set_recording(True):
         cost = loss(model(sample), target)
-    picture = _Network(node_of(cost, "The loss"), target, lang, max_neurons).picture
-    outline = Outline(cost, None, lang, every_op=False, max_boxes=60)
-    picture.table = sheet_as_html(sheet_of(outline, list(rows_of(outline))), lang)
+    node_of(cost, "The loss")
+    outline = Outline(cost, lang=lang)
+    picture = _Network(outline, target, max_neurons).picture
+    picture.table = table_of(outline)
     if path is not None:
         picture.write(path)
     return picture
 
 
 class _Network:
-    def __init__(self, cost: Node, target: Any, lang: str, max_neurons: int) -> None:
-        nodes = ancestors(cost)
-        self.lang = lang
-        self.layers = _checked(layers_of(nodes))
-        self.blames = all_blame(cost, nodes)
+    def __init__(self, outline: Outline, target: Any, max_neurons: int) -> None:
+        self.lang = lang = outline.lang
+        self.layers = _checked(outline.layers)
+        self.blames = outline.blames
         inputs = np.ravel(self.layers[0].o.saved[1])
         self.widths = [inputs.size, *(layer.o.value.size for layer in self.layers)]
         self.slots = [_slots(width, max_neurons) for width in self.widths]
@@ -99,7 +96,7 @@ class _Network:
             node_attr={"fontname": palette.FONT, "shape": "plain"},
             edge_attr={"dir": "none", "tailport": "e", "headport": "w"},
         )
-        self._add_column(0, _INPUT(lang), " ", lambda i: [_fact(f"x{i + 1}", inputs[i])])
+        self._add_column(0, _INPUT(lang), " ", lambda i: _input_facts(i, inputs[i]))
         for layer in self.layers:
             title = layer.title(lang)
             self._add_column(layer.number, title, layer.description(), self._facts_of(layer))
@@ -107,7 +104,7 @@ class _Network:
         self._add_edges([edge for layer in self.layers for edge in self._edges_into(layer)])
         caption = label(
             line(" ", size=6),
-            line(equation(name("C"), number(np.sum(cost.value))), size=17),
+            line(equation(name("C"), number(np.sum(outline.root.value))), size=17),
             line(_LEGEND(lang), palette.MUTED),
         )
         self.picture.attr(label=caption, fontname=palette.FONT, pad="0.15")
@@ -139,13 +136,13 @@ class _Network:
             "penwidth": "1.5",
         }
         for neuron in self.slots[column]:
-            centre = self._centre(column, neuron)
+            x, y = self._centre(column, neuron)
             if neuron is None:
                 hidden = count(self.widths[column] - len(self.slots[column]) + 1, self.lang)
                 more = line(_MORE(self.lang, n=hidden), palette.MUTED)
-                self._put(f"more{column}", label(line("…", size=20), more), *centre)
+                self._put(f"more{column}", label(line("…", size=20), more), x, y)
             else:
-                self._put(f"n{column}_{neuron}", label(*facts(neuron), padding=1), *centre, **looks)
+                self._put(f"n{column}_{neuron}", label(*facts(neuron), padding=1), x, y, **looks)
 
     def _add_targets(self, targets: Any) -> None:
         """One beside each output, or else the index of the right class under the heading."""
@@ -167,8 +164,8 @@ class _Network:
         for end in self._neurons(column):
             # What this neuron alone passes back is the layer's rule, run on its δ alone.
             alone = np.where(np.arange(delta.size).reshape(delta.shape) == end, delta, 0)
-            shares = dict(shares_of(o, alone, within={o.inputs[0]}, careful=True))
-            back = np.ravel(shares.get(o.inputs[0], np.zeros(weights.shape[1])))
+            shares = (s for node, s in shares_of(o, alone, careful=True) if node is o.inputs[0])
+            back = np.ravel(next(shares, np.zeros(weights.shape[1])))
             for start in self._neurons(column - 1):
                 yield Edge(column, start, end, weights[end, start], back[start])
 
@@ -187,13 +184,17 @@ class _Network:
             (x0, y0), (x1, y1) = self._centre(column - 1, start), self._centre(column, end)
             x0, x1 = x0 + _diameter(column - 1) / 2, x1 - _diameter(column) / 2
             # This far from its neuron, each label falls between two others and covers none.
-            t = 1 / max(len(self.slots[column - 1]) + 0.5, 4)
-            text = label(line(number(weight, 3), size=11), padding=0, background="white")
+            t = 1 / max(len(self.slots[column - 1]) + 1, 5)
+            text = label(line(f" {number(weight, 3)} ", size=11), padding=0, background="white")
             self._put(f"w{column}_{end}_{start}", text, x1 + t * (x0 - x1), y1 + t * (y0 - y1))
 
 
 def _fact(letter: str, value: float, colour: str = palette.INK) -> str:
     return line(equation(name(letter), number(value)), colour, 12)
+
+
+def _input_facts(position: int, value: float) -> list[str]:
+    return [line(name(f"x{position + 1}")), line(number(value), size=12)]
 
 
 def _diameter(column: int) -> int:
@@ -217,7 +218,7 @@ def _checked(layers: list[Layer]) -> list[Layer]:
     if first.value.size != first.value.shape[-1]:
         samples = first.value.size // first.value.shape[-1]
         raise ValueError(f"draw_network shows one sample, but got {samples}. Pass X[0] and y[0].")
-    for before, layer in zip(layers, layers[1:]):
+    for before, layer in pairwise(layers):
         source = layer.o.inputs[0]
         while source and source is not before.o and len(parents := {*source.inputs} - {None}) == 1:
             source = parents.pop()

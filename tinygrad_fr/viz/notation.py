@@ -4,10 +4,19 @@ import re
 from math import prod
 
 from ..ops import comparisons
-from ..ops.elementwise import add, divide, multiply, negative, power, quotient, square, subtract
+from ..ops.elementwise import (
+    add,
+    divide,
+    multiply,
+    negative,
+    power,
+    quotient,
+    sqrt,
+    square,
+    subtract,
+)
 from ..ops.indexing import getitem, scatter
 from ..ops.products import matmul
-from ..ops.reductions import total
 from ..ops.shapes import transpose
 from .expression import Term
 from .markup import Text, joined, name, plain
@@ -53,7 +62,7 @@ def _written(term: Term) -> tuple[Text, int]:
     if op is getitem:
         return [_within(args[0], _ATOM), *term.settings], _ATOM
     if op is scatter:
-        places = [[notation(arg), " → ", at] for arg, at in zip(args, term.settings)]
+        places: list[Text] = [[notation(arg), " → ", at] for arg, at in zip(args, term.settings)]
         return _call(op.name, places), _ATOM
     if op.symbol and op is not transpose and not term.settings:
         return _from_symbol(term, op.symbol)
@@ -74,21 +83,22 @@ def _product(term: Term) -> tuple[Text, int]:
     left = _within(first, _POWER) if mixed[0] and prod(first.shape) > 1 else _leading(first)
     right = _within(second, _POWER if mixed[1] and prod(second.shape) > 1 else _PRODUCT)
     sign = " ⊙ " if entrywise else _times(plain(left), plain(right))
+    if not entrywise and (first == second or second.number is not None):
+        sign = " × "
     return [left, sign, right], _SIGNED if plain(left).startswith("−") else _PRODUCT
 
 
 def _times(left: str, right: str) -> str:
     """No sign at all where two factors cannot be mistaken for one name or for a call."""
     before, after = re.split(r"[ (−]", left)[-1], re.split(r"[ ),]", right)[0]
-    is_number = bool(re.fullmatch(r"[\d.]+", before))
-    is_letter = bool(re.fullmatch(r"[\d.]*[^\W\d]", before))
+    is_short = before.endswith("ᵀ") or re.fullmatch(r"[\d.]+|[\d.]*[^\W\d]", before)
     if right[0].isdigit():
         return " × "
-    if is_number or before.endswith((")", "ᵀ")) or is_letter:
-        if right[0] == "(" or re.fullmatch(r"[^\W\d][\dᵀ²³]*", after):
-            return " " if before.endswith(")") and right[0] != "(" else ""
-    has_word = re.fullmatch(r"[^\W\d]{2}[\w.]*|.*\..*[a-z].*", before) or "." in after
-    return " · " if has_word else " "
+    if right[0] in "(√" and (is_short or before.endswith(")")):
+        return ""
+    if is_short and re.fullmatch(r"[^\W\d][\dᵀ²³]*", after):
+        return ""
+    return " · " if re.search(r"[^\W\dᵀ²³]{2}", before + " " + after * ("(" not in after)) else " "
 
 
 def _from_symbol(term: Term, symbol: str) -> tuple[Text, int]:
@@ -97,13 +107,12 @@ def _from_symbol(term: Term, symbol: str) -> tuple[Text, int]:
     parts = re.split(r"\{(\d)\}", symbol)
     for before, position in zip(parts[::2], parts[1::2]):
         enclosed = before.endswith(("(", ", ", "|", "‖"))
-        least = _SUM if enclosed else _RATIO if term.op is total else _POWER
-        text += [before, _within(term.args[int(position)], least)]
+        text += [before, _within(term.args[int(position)], _SUM if enclosed else _POWER)]
     text.append(parts[-1])
     if term.op in vars(comparisons).values():
         return ["[", text, "]"], _ATOM  # Iverson's brackets: 1 where true, 0 where false.
     closed = parts[0] and parts[-1]
-    return text, _ATOM if closed else _RATIO
+    return text, _ATOM if closed else _PRODUCT if term.op is sqrt else _RATIO
 
 
 def _call(function: str, arguments: list[Text]) -> Text:

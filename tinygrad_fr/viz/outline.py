@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any, Literal
 
 import numpy as np
 
 from ..engine.blame import bypassed
-from ..engine.graph import ancestors, between
+from ..engine.graph import ancestors
 from ..engine.inspection import all_blame, forward_values, node_of
 from ..engine.node import Node
 from ..language import Phrase, chosen_language
@@ -73,7 +74,12 @@ class Outline:
     """The boxes under a root, inputs before results, with the engine's numbers in them."""
 
     def __init__(
-        self, root: Any, wrt: Any, lang: str | None, every_op: bool, max_boxes: int
+        self,
+        root: Any,
+        wrt: Any = None,
+        lang: str | None = None,
+        every_op: bool = False,
+        max_boxes: int = 60,
     ) -> None:
         if not isinstance(max_boxes, int) or max_boxes < 1:
             raise ValueError(f"max_boxes must be a whole number above 0, not {max_boxes!r}.")
@@ -86,11 +92,11 @@ class Outline:
         self.bypassed = {n for loss in self.nodes if loss.shortcut for n in bypassed(loss)}
         self._state_names = parameter_names(self.nodes)
         target = None if wrt is None else find_target(wrt, self.nodes, self._state_names)
-        self._on_path = between(top, [target]) if target else set()
+        self._on_path = _computed_from(target, self.nodes) if target else set()
 
         self._folding = Folding(self.nodes, self._wanted(target), every_op)
         folds, shown = self._what_fits(top, target, max_boxes)
-        self.box_of = self._boxes(top, shown)
+        self.box_of = self._boxes(top, _in_reading_order(folds, shown))
         self.boxes = list(self.box_of.values())
         self.root = self.box_of[top]
         self.wrt = self.box_of[target] if target else None
@@ -139,10 +145,12 @@ class Outline:
         return folds, list(dict.fromkeys(shown + far))
 
     def _boxes(self, top: Node, shown: list[Node]) -> dict[Node, Box]:
-        shown = sorted(shown, key=lambda node: node.depth)
         suggested = course_names(top, shown, self.layers, self._folding.sources)
         names = names_for(shown, self._state_names | suggested)
         owners = members(self.layers)
+        if self.layers:  # The data stands beside the weights that it meets.
+            first = self.layers[0]
+            owners |= {x: first for x in self._folding.sources(first.o) if x and not x.depth}
         boxes = {}
         for node in shown:
             blame = self.blames.get(node)
@@ -226,6 +234,21 @@ class Outline:
         if leaves := sum(not node.depth and node not in self.box_of for node in used):
             lines.append(_LEAVES_LEFT_OUT(self.lang, leaves=count(leaves, self.lang)))
         return lines
+
+
+def _in_reading_order(folds: dict[Node, Fold], shown: list[Node]) -> list[Node]:
+    """Inputs before results, and the leaves in the order that the formulas mention them."""
+    by_depth = attrgetter("depth")
+    mentioned = [node for box in sorted(folds, key=by_depth) for node in folds[box].inputs]
+    return sorted(dict.fromkeys(mentioned + shown), key=by_depth)
+
+
+def _computed_from(target: Node, nodes: list[Node]) -> set[Node]:
+    found = {target}
+    for node in nodes:
+        if not found.isdisjoint(node.inputs):
+            found.add(node)
+    return found
 
 
 def find_target(wrt: Any, nodes: list[Node], state_names: dict[Node, str]) -> Node:

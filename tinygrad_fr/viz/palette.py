@@ -3,7 +3,7 @@
 INK = "#1f2933"
 MUTED = "#5b6673"
 FAINT = "#b4bcc6"
-PANEL = "#f5f6f8"
+PANEL = "#f1f3f6"
 BLAME = "#b3261e"
 PALE_BLAME = "#e2b0ad"
 PARAMETER = "#1f5fa8"

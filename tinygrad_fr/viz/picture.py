@@ -50,7 +50,7 @@ class Picture(graphviz.Digraph):  # type: ignore[misc]
         return image.decode(encoding) if encoding else image
 
     def write(self, path: str | os.PathLike[str]) -> None:
-        """Write SVG, PNG, PDF or DOT, according to the suffix. With no suffix, ``.svg`` is added."""
+        """Write SVG, PNG, PDF or DOT, as the suffix says. With no suffix, ``.svg`` is added."""
         path = Path(path) if Path(path).suffix else Path(path).with_suffix(".svg")
         format = _FORMATS.get(path.suffix.lower())
         if format is None:

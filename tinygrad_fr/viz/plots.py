@@ -29,6 +29,7 @@ _DESCENT = Phrase(
 _START = Phrase("start: {loss}", "départ\xa0: {loss}")
 _END = Phrase("step {n}: {loss}", "pas {n}\xa0: {loss}")
 _SIZES = Phrase("Size of the gradient in each layer", "Taille du gradient dans chaque couche")
+_LAYER = Phrase("layer", "couche")
 _ROOT_MEAN_SQUARE = Phrase("root mean square", "moyenne quadratique")
 
 
@@ -42,7 +43,7 @@ def plot_decision_boundary(
     resolution: int = 200,
     lang: str | None = None,
 ) -> Any:
-    """Colour the plane by the class that ``model`` predicts, under the samples ``X`` of shape (m, 2).
+    """Colour the plane by the class that ``model`` predicts, under the (m, 2) samples ``X``.
 
     With several outputs, the largest wins. A single output is compared with ``threshold``: by
     default 0.5 if it stays between 0 and 1, as a probability does, and otherwise 0.
@@ -126,7 +127,7 @@ def plot_descent(
     ax = _axes(ax)
     # Levels at quantiles crowd around the minimum, where evenly spaced ones would show nothing.
     finite = heights.compressed()
-    levels = np.unique(np.quantile(finite, np.linspace(0, 1, 13) ** 2)) if finite.size else []
+    levels = np.unique(np.quantile(finite if finite.size else 0, np.linspace(0, 1, 13) ** 2))
     if len(levels) > 2:
         shades = require("matplotlib", "plot").colormaps["Blues"](np.linspace(0.45, 0, len(levels)))
         ax.contourf(across, up, heights, levels, colors=shades)
@@ -175,7 +176,7 @@ def plot_gradient_sizes(source: Any, *, ax: Any = None, lang: str | None = None)
         text = {"ha": "center", "va": "bottom", "fontsize": 8, "rotation": tilt}
         ax.annotate(number(size, 2), top, (0, 2), textcoords="offset points", **text)
     ax.set_xticks(range(len(sizes)), list(layers), rotation=tilt, parse_math=False)
-    ax.set(ylabel=_ROOT_MEAN_SQUARE(lang), title=_SIZES(lang))
+    ax.set(xlabel=_LAYER(lang), ylabel=_ROOT_MEAN_SQUARE(lang), title=_SIZES(lang))
     return ax
 
 
@@ -201,7 +202,7 @@ def _points(data: Any, what: str, row: str) -> Any:
     if points.ndim != 2 or points.shape[1] != 2 or not len(points):
         hint = " Transpose it." if points.ndim == 2 and len(points) == 2 else ""
         raise ValueError(
-            f"{what} must have one row of two numbers per {row}, but has shape {points.shape}.{hint}"
+            f"{what} must have a row of two numbers per {row}, not shape {points.shape}.{hint}"
         )
     if not np.isfinite(points).all():
         first = np.argwhere(~np.isfinite(points))[0, 0]

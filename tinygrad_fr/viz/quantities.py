@@ -49,7 +49,7 @@ def quantity(value: Any, lang: str, saturated: bool = False) -> Text:
         return _summary(array, lang, saturated)
     if array.ndim == 2:
         return Matrix([[element(x) for x in row] for row in array])
-    return "[" + ", ".join(map(element, array)) + "]" if array.ndim else element(array)
+    return Matrix([[element(x)] for x in array], "vector") if array.ndim else element(array)
 
 
 def operand(text: Text) -> Text:
@@ -64,14 +64,14 @@ def typical_size(value: Any) -> float:
     return peak * math.sqrt(np.mean((sizes / peak) ** 2)) if 0 < peak < math.inf else peak
 
 
-def _summary(array: Any, lang: str, saturated: bool) -> str:
+def _summary(array: Any, lang: str, saturated: bool) -> Matrix:
     finite = array[np.isfinite(array)]
     facts = []
     if finite.size:
-        low, high = number(finite.min()), number(finite.max())
+        low, high = number(finite.min(), 3), number(finite.max(), 3)
         uniform = low == high and finite.size == array.size
         facts.append(_ALL(lang, value=low) if uniform else _RANGE(lang, low=low, high=high))
     for label, test in (("NaN", np.isnan), (SATURATED(lang) if saturated else "∞", np.isinf)):
         if broken := int(np.count_nonzero(test(array))):
             facts.append(f"{count(broken, lang)} × {label}")
-    return f"{array.shape} {', '.join(facts)}".rstrip()
+    return Matrix([[str(array.shape)], [", ".join(facts) or "…"]], "summary")

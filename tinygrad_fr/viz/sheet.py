@@ -9,11 +9,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..language import Phrase
-from .markup import Text, as_html, blanked, equation, name, plain_lines
+from .markup import Text, as_html, blanked, equation, joined, name, plain_lines
 from .outline import Box, Outline
 from .paths import chain_rule
 from .quantities import quantity
-from .steps import Row
+from .steps import Row, rows_of
+
+_NUMBERS_PER_LINE = 6
 
 _TITLE = Phrase("Backward pass from ", "Rétropropagation depuis ")
 _GIVEN = Phrase("Given", "Données")
@@ -53,7 +55,7 @@ def sheet_of(outline: Outline, rows: Sequence[Row], notes: Sequence[Text] = ()) 
         sheet.append(Entry("note", ". ".join([f"{headline} ({kinds})", *leaves]) + "."))
     if given := [box for box in outline.boxes if not box.nodes and box is not root]:
         sheet.append(Entry("heading", _GIVEN(lang)))
-        sheet += [Entry("line", _definition(box, lang)) for box in given]
+        sheet += [Entry("line", line) for line in _given(given, lang)]
     if rows:
         sheet += [Entry("steps", _STEPS(lang)), *_steps(rows, lang)]
     return sheet
@@ -63,6 +65,14 @@ def caveats(outline: Outline) -> list[str]:
     if outline.root.blame is None:
         return [_NO_BLAME(outline.lang)]
     return [_SUMMED(outline.lang)] if np.size(outline.root.value) > 1 else []
+
+
+def _given(boxes: Sequence[Box], lang: str) -> Iterator[Text]:
+    """Single numbers share a line, and each array has its own."""
+    numbers = [_definition(box, lang) for box in boxes if not np.ndim(box.value)]
+    for start in range(0, len(numbers), _NUMBERS_PER_LINE):
+        yield joined(",  ", numbers[start : start + _NUMBERS_PER_LINE])
+    yield from (_definition(box, lang) for box in boxes if np.ndim(box.value))
 
 
 def _steps(rows: Sequence[Row], lang: str) -> Iterator[Entry]:
@@ -110,6 +120,11 @@ def sheet_as_html(sheet: Sequence[Entry], lang: str) -> str:
     # Notebooks would otherwise read a name such as $x$ as LaTeX.
     classes = "tg-sheet tex2jax_ignore mathjax_ignore"
     return f'<style>{style}</style>\n<table class="{classes}" lang="{lang}">\n{body}\n</table>'
+
+
+def table_of(outline: Outline) -> str:
+    """What stands in for a picture where nothing can render one."""
+    return sheet_as_html(sheet_of(outline, list(rows_of(outline))), outline.lang)
 
 
 def _html_row(entry: Entry, lang: str) -> str:

@@ -110,7 +110,7 @@ def _pass_row(outline: Outline, arrow: Arrow) -> Row:
         _own(source.blame),
         _own(arrow.local),
         None if arrow.formula is None else plain(arrow.formula),
-        layer=source.layer and source.layer.number,
+        layer=source.layer.number if source.layer else None,
     )
     return Row(step, target, [arrow], lines, [sought, *how, passed], _remark(outline, arrow))
 
@@ -131,7 +131,7 @@ def _sum_row(outline: Outline, box: Box) -> Row:
         box.name,
         _own(box.blame),
         shares=tuple(_own(arrow.passed) for arrow in box.received),
-        layer=box.layer and box.layer.number,
+        layer=box.layer.number if box.layer else None,
     )
     remark = _PATHS_MEET(outline.lang) if box.received else ""
     return Row(step, box, box.received, [equation(*cells)], cells, remark)
