@@ -1,0 +1,182 @@
+"""Finds the activations in a graph, whether they are one op or written out with ``np.exp``."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..engine.node import Node
+from ..ops import activations as ops
+from ..ops import elementwise
+
+Values = Mapping[Node, Any]
+
+_LONGEST_SPELLING = 12  # In ops. Even tanh, written with four exponentials, takes fewer.
+_EXPONENTIALS = (elementwise.exp, elementwise.tanh, ops.sigmoid)
+
+
+class Derivative(NamedTuple):
+    """∂a/∂z as a learner would write it, and the rule ``(g, z, a)`` that it stands for."""
+
+    text: str
+    rule: Callable[[Any, Any, Any], Any]
+
+
+SIGMOID = Derivative("a(1 − a)", lambda g, z, a: ops.sigmoid.rules[0](g, a, z))
+TANH = Derivative("1 − a²", lambda g, z, a: elementwise.tanh.rules[0](g, a, z))
+RELU = Derivative("(z > 0)", lambda g, z, a: ops.relu.rules[0](g, a, z))
+
+
+@dataclass(frozen=True, eq=False)
+class Activation:
+    """a = kind(z), where z is the value of ``source`` times ``sign``."""
+
+    kind: str
+    source: Node
+    output: Node
+    derivative: Derivative
+    sign: int = 1  # In exp(−X @ w − b), only −z has a node.
+    axis: int | None = None  # For a softmax.
+
+    @property
+    def rectifies(self) -> bool:
+        return self.kind in ("ReLU", "leaky ReLU")
+
+
+def find_activations(nodes: Sequence[Node], values: Values) -> dict[Node, Activation]:
+    """Each activation under the node of its output. ``nodes`` has inputs before results."""
+    found = {}
+    inner: set[Node] = set()
+    for node in reversed(nodes):
+        if node.tracked and node.op and node not in inner:
+            activation = _built_in(node) or _softmax(node, values) or _written_out(node, values)
+            if activation:
+                found[node] = activation
+                inner |= _between(activation.source, node)
+    return found
+
+
+def _built_in(node: Node) -> Activation | None:
+    source = node.inputs[0]
+    if source is None:
+        return None
+    if node.op is ops.sigmoid:
+        return Activation("sigmoid", source, node, SIGMOID)
+    if node.op is elementwise.tanh:
+        return Activation("tanh", source, node, TANH)
+    if node.op is ops.relu or node.op is ops.leaky_relu:
+        return _rectifier(source, node, node.params.get("slope", 0))
+    if node.op is ops.softmax:
+        return softmax_along(node.params["axis"], source, node)
+    return None
+
+
+def _rectifier(source: Node, output: Node, slope: float) -> Activation:
+    if not slope:
+        return Activation("ReLU", source, output, RELU)
+    derivative = Derivative(
+        f"(z > 0) + {slope:.3g}(z ≤ 0)", lambda g, z, a: ops.leaky_relu.rules[0](g, a, z, slope)
+    )
+    return Activation("leaky ReLU", source, output, derivative)
+
+
+def softmax_along(axis: int, source: Node, output: Node) -> Activation:
+    derivative = Derivative("diag(a) − aaᵀ", lambda g, z, a: ops.softmax.rules[0](g, a, z, axis))
+    return Activation("softmax", source, output, derivative, axis=axis)
+
+
+def _softmax(node: Node, values: Values) -> Activation | None:
+    """Recognise exp(z) / Σ exp(z), also when the largest z was subtracted first."""
+    top = node.inputs[0]
+    if node.op is not elementwise.divide or top is None or top.op is not elementwise.exp:
+        return None
+    exponent, total = top.inputs[0], node.inputs[1]
+    if exponent is None or total is None or not total.tracked:
+        return None
+    shifted = exponent.inputs[:1] if exponent.op is elementwise.subtract else ()
+    for source in filter(None, (*shifted, exponent)):
+        for axis in range(np.ndim(values[source])):
+            if source.tracked and _same(values[node], ops.softmax(values[source], axis=axis)):
+                return softmax_along(axis, source, node)
+    return None
+
+
+def _written_out(node: Node, values: Values) -> Activation | None:
+    a, mirrored = values[node], None
+    for source, steps in _sole_sources(node):
+        z = values[source]
+        if any(step.op in _EXPONENTIALS for step in steps):
+            if _computes(ops.sigmoid, source, steps, values):
+                return Activation("sigmoid", source, node, SIGMOID)
+            if _computes(np.tanh, source, steps, values):
+                return Activation("tanh", source, node, TANH)
+            if _computes(lambda z: ops.sigmoid(-z), source, steps, values):
+                mirrored = Activation("sigmoid", source, node, SIGMOID, sign=-1)
+        elif len(steps) <= 2 and np.shape(a) == np.shape(z) and _cuts_at_zero(node, z):
+            lowest = np.argmin(z)
+            slope = float(np.ravel(a)[lowest] / np.min(z)) if np.min(z) < 0 else 0.0
+            if 0 <= slope < 1 and _same(a, ops.leaky_relu(z, slope=slope)):
+                return _rectifier(source, node, slope)
+    return mirrored
+
+
+def _computes(function: Any, source: Node, steps: Sequence[Node], values: Values) -> bool:
+    """Whether ``steps`` apply ``function`` to ``source``.
+
+    Many formulas agree at 0 or far from it, so a second z, of the same sign, has to agree too.
+    """
+    z, output = values[source], steps[0]
+    if not _same(values[output], function(z)):
+        return False
+    elsewhere = {source: np.copysign(0.7, z) * (1 + abs(np.tanh(z)))}
+    for step in reversed(steps):
+        inputs = [elsewhere.get(p, x) if p else x for p, x in zip(step.inputs, step.saved[1:])]
+        elsewhere[step] = step.op.forward(*inputs, **step.params)  # type: ignore[union-attr]
+    return _same(elsewhere[output], function(elsewhere[source]))
+
+
+def _cuts_at_zero(node: Node, z: Any) -> bool:
+    """Whether the op is max(z, 0), max(z, cz), or a choice made with the mask z > 0."""
+    constants = [x for p, x in zip(node.inputs, node.saved[1:]) if p is None or not p.tracked]
+    if not np.size(z):
+        return False
+    if node.op in (elementwise.maximum, elementwise.clip):
+        return not constants or not np.any(constants[0])
+    masks = [z > 0, z >= 0, z < 0, z <= 0]
+    return node.op in (elementwise.where, elementwise.multiply) and any(
+        np.asarray(x).dtype == bool and np.array_equal(x, mask) for x in constants for mask in masks
+    )
+
+
+def _sole_sources(node: Node) -> Iterator[tuple[Node, list[Node]]]:
+    """Each z of which ``node`` is an elementwise function, with the ops that lead from it."""
+    steps: list[Node] = []
+    frontier = {node}
+    while frontier and len(steps) < _LONGEST_SPELLING:
+        step = max(frontier, key=lambda candidate: candidate.depth)
+        if step.op is None or step.op.kind != "elementwise":
+            return
+        steps.append(step)
+        frontier.remove(step)
+        frontier.update(parent for parent in step.inputs if parent and parent.tracked)
+        if len(frontier) == 1:
+            yield next(iter(frontier)), steps
+        elif sum(not parent.depth for parent in frontier) > 1:
+            return  # Two leaves can never meet in one source.
+
+
+def _between(source: Node, output: Node) -> set[Node]:
+    inside = [output]
+    for node in inside:
+        inside += {p for p in node.inputs if p and p.depth > source.depth and p not in inside}
+    return set(inside)
+
+
+def _same(a: Any, expected: Any) -> bool:
+    if np.shape(a) != np.shape(expected):
+        return False
+    slack = 64 * np.finfo(np.result_type(a, 1.0)).eps
+    return bool(np.all(abs(a - expected) <= slack * (1 + abs(expected))))

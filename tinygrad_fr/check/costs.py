@@ -1,0 +1,204 @@
+"""Finds where a graph compares predictions with targets, in a built-in loss or a written one.
+
+A written loss is read from its blame. In −Σ [y log a + (1 − y) log(1 − a)] / m, the blame of
+log a is −y/m and that of log(1 − a) is −(1 − y)/m, however the sum and the mean were spelled.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..engine.blame import shares_of
+from ..engine.node import Node, Shares
+from ..engine.walk import walk
+from ..ops import activations as ops
+from ..ops import elementwise, losses
+from .activations import SIGMOID, Activation, Values, softmax_along
+
+_LARGEST_GUARD = 1e-3  # A constant up to this size is an ε, there to keep a log finite.
+_CLAMPS = (elementwise.clip, elementwise.maximum, elementwise.minimum)
+_BUILT_IN = {losses.mse: "squared", losses.mae: "absolute", losses.bce: "log"}
+
+
+@dataclass(eq=False)
+class Cost:
+    """Σ weight × error(a, y), where the error is ``"squared"``, ``"absolute"`` or ``"log"``."""
+
+    kind: str
+    prediction: Node | None  # None for a loss that takes z, and applies the activation itself.
+    activation: Activation | None
+    weight: Any = 0.0
+    weighted_target: Any = 0.0
+    guard: float = 0.0  # The ε inside the log.
+    # The edges by which this cost's blame leaves the loss: each node, and the input it blames.
+    exits: dict[Node, Node] = field(default_factory=dict)
+
+    @property
+    def target(self) -> Any:
+        return elementwise.quotient(self.weighted_target, self.weight)
+
+    @property
+    def is_categorical(self) -> bool:
+        """Whether this is the cross-entropy of a softmax, −Σ y log a."""
+        return self.kind == "log" and bool(self.activation and self.activation.kind == "softmax")
+
+    def predicted(self, values: Values) -> Any:
+        if self.prediction is not None:
+            return values[self.prediction]
+        assert self.activation is not None
+        z, axis = values[self.activation.source], self.activation.axis
+        return ops.sigmoid(z) if axis is None else ops.softmax(z, axis=axis)
+
+
+class _Term(NamedTuple):
+    """A part of a cost, as it stands at the node ``exit``, whose input ``entry`` leads to a."""
+
+    kind: str
+    exit: Node
+    entry: Node
+    weight: Any
+    target: Any  # None for a bare log: it is 1 for log a, and 0 for log(1 − a).
+
+
+def find_costs(
+    nodes: Sequence[Node], blames: Values, activations: Mapping[Node, Activation]
+) -> list[Cost]:
+    """One cost for each node that holds predictions."""
+    costs: dict[tuple[str, Node], Cost] = {}
+    for node in nodes:
+        first = node.inputs[0] if node.inputs else None
+        if first is None or not first.tracked or node not in blames:
+            continue
+        if node.op in (losses.bce_with_logits, losses.cross_entropy):
+            costs["log", node] = _on_logits(node, first, blames[node])
+        elif term := _term_at(node, first, blames):
+            _add_term(costs, term, activations)
+    for cost in costs.values():
+        if cost.is_categorical and cost.prediction:
+            # Only the true class has a term, but every class of that sample shares its weight.
+            per_sample = cost.weight.sum(activations[cost.prediction].axis, keepdims=True)
+            cost.weight = np.broadcast_to(per_sample, cost.weight.shape)
+    return list(costs.values())
+
+
+def _term_at(node: Node, first: Node, blames: Values) -> _Term | None:
+    blame = blames[node]
+    if node.op in _BUILT_IN:
+        a, y = node.saved[1:]
+        return _Term(_BUILT_IN[node.op], node, first, _weight(node, blame, a), y)
+    if node.op is elementwise.log:
+        return _Term("log", node, first, -blame, None)
+    if first.op is not elementwise.subtract or not (
+        _squares(node) or node.op is elementwise.absolute
+    ):
+        return None
+    # The prediction is the side that was computed; the other has to be data.
+    computed = [bool(side and side.tracked and side.depth) for side in first.inputs]
+    if sum(computed) != 1:
+        return None
+    side = computed.index(True)
+    entry, a, y = first.inputs[side], first.saved[1 + side], first.saved[2 - side]
+    own_share = sum(share for parent, share in shares_of(node, blame) if parent is first)
+    if not entry or np.shape(a) != np.shape(blame) or not np.array_equal(own_share, blames[first]):
+        return None
+    return _Term("squared" if _squares(node) else "absolute", first, entry, blame, y)
+
+
+def _squares(node: Node) -> bool:
+    if node.op is elementwise.power:
+        return bool(np.all(node.saved[2] == 2))
+    if node.op is elementwise.multiply:
+        return node.inputs[0] is node.inputs[1]
+    return node.op is elementwise.square
+
+
+def _weight(loss: Node, blame: Any, terms: Any) -> Any:
+    count = np.size(terms) if loss.params["reduction"] == "mean" else 1
+    return np.full(np.shape(terms), blame / count)
+
+
+def _on_logits(loss: Node, source: Node, blame: Any) -> Cost:
+    z, y = loss.saved[1:]
+    if loss.op is losses.bce_with_logits:
+        activation, weight = Activation("sigmoid", source, loss, SIGMOID), _weight(loss, blame, z)
+    else:
+        activation = softmax_along(-1, source, loss)
+        weight = np.broadcast_to(_weight(loss, blame, y)[..., None], z.shape)
+        y = np.asarray(y)[..., None] == np.arange(z.shape[-1])
+    return Cost("log", None, activation, weight, weight * y, exits={loss: source})
+
+
+def _add_term(
+    costs: dict[tuple[str, Node], Cost], term: _Term, activations: Mapping[Node, Activation]
+) -> None:
+    trail = _Trail(term)
+    weights = trail.carry(term.weight)
+    target = term.target
+    if target is None:
+        fitting = ("sigmoid",) if trail.flipped else ("sigmoid", "softmax")
+        if not all(end in activations and activations[end].kind in fitting for end in weights):
+            return
+        if np.any(term.weight < 0):  # Some other use of a log, such as an entropy.
+            return
+        target = float(not trail.flipped)
+    for end, share in trail.carry(term.weight * target).items():
+        # The built-in log loss takes each output as a probability of its own, even of a softmax.
+        activation = activations.get(end)
+        if term.exit.op is losses.bce and activation and activation.kind != "sigmoid":
+            activation = None
+        cost = costs.setdefault((term.kind, end), Cost(term.kind, end, activation))
+        cost.weight = cost.weight + weights[end]
+        cost.weighted_target = cost.weighted_target + share
+        cost.guard = max(cost.guard, trail.guard)
+        cost.exits[term.exit] = term.entry
+
+
+class _Trail:
+    """The way from a term down to its predictions: reshapes and, under a log, ε and 1 − a."""
+
+    def __init__(self, term: _Term) -> None:
+        self.term = term
+        self.guard = 0.0
+        self.flips: set[Node] = set()
+
+    @property
+    def flipped(self) -> bool:
+        return len(self.flips) % 2 == 1
+
+    def carry(self, amount: Any) -> dict[Node, Any]:
+        """Take an array laid out like the term, and lay it out like each prediction."""
+        passed = set()
+
+        def sharing(node: Node, blame: Any) -> Shares:
+            if node.op and node.op.kind == "move":
+                shares = shares_of(node, blame)
+            else:
+                shares = [(parent, blame) for parent in self._under_guard(node)]
+            if shares:
+                passed.add(node)
+            return shares
+
+        reached = dict(walk(self.term.entry, amount, sharing))
+        return {node: share for node, share in reached.items() if node not in passed}
+
+    def _under_guard(self, node: Node) -> Iterator[Node]:
+        tracked = [parent for parent in node.inputs if parent and parent.tracked]
+        constants = [x for p, x in zip(node.inputs, node.saved[1:]) if p not in tracked]
+        if self.term.target is not None or len(tracked) != 1 or any(map(np.ndim, constants)):
+            return
+        flips = node.op is elementwise.subtract and node.inputs[1] in tracked
+        if node.op in _CLAMPS:
+            guards = [min(abs(x), abs(1 - x)) for x in constants if np.isfinite(x)]
+        elif node.op in (elementwise.add, elementwise.subtract):
+            guards = [abs(constants[0] - flips)]
+        else:
+            return
+        if max(guards, default=0) <= _LARGEST_GUARD:
+            self.guard = max([self.guard, *map(float, guards)])
+            if flips:
+                self.flips.add(node)
+            yield tracked[0]

@@ -1,0 +1,127 @@
+"""``tg.gradcheck``: a NumPy function, against finite differences and gradients derived by hand."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..engine.mode import set_recording
+from ..engine.transforms import _checked_positions
+from ..language import chosen_language
+from . import wording
+from .arguments import Call, Input
+from .audit import Audit
+from .claims import Claim
+from .network import Network
+from .pairing import claims_from
+from .report import Report
+from .rounding import precision_of
+from .verdicts import Judge, Options
+from .wording import listed
+
+
+def gradcheck(
+    f: Callable[..., Any],
+    *args: Any,
+    analytic: Callable[..., Any] | None = None,
+    argnums: int | Sequence[int] | None = None,
+    hints_only: bool = False,
+    lang: str | None = None,
+    rtol: float | None = None,
+) -> Report:
+    """Check autograd's gradient of ``f(*args)`` against finite differences, and ``analytic``'s.
+
+    Args:
+        f: a NumPy function, or an op from ``define_op``. It may return an array.
+        args: numbers and arrays, or nested dicts, lists and tuples of them.
+        analytic: takes the same arguments and returns your gradients, laid out like the
+            arguments, or as a dict by name (``"W1"`` or ``"dW1"``).
+        argnums: the positions of the arguments to check. By default, all that hold floats.
+        hints_only: say where a mistake is, and withhold the right values and formulas.
+        lang: ``"en"`` or ``"fr"``.
+        rtol: the relative error to allow in your gradients, on top of rounding.
+
+    >>> def loss(w, X):
+    ...     return np.mean(X.dot(w) ** 2)
+    >>> w, X = np.array([1.0, -2.0]), np.array([[1.0, 2], [3, 1], [0, 1]])
+    >>> tg.gradcheck(loss, w, X).ok
+    True
+    >>> tg.gradcheck(loss, w, X, analytic=lambda w, X: X.T @ X @ w / 3)["w"].factor
+    0.5
+    """
+    options = Options(chosen_language(lang), hints_only, rtol)
+    for name, function in {"f": f, "analytic": f if analytic is None else analytic}.items():
+        if not callable(function):
+            raise TypeError(
+                f"{name} must be a function, not {type(function).__name__}. For a loss or "
+                "gradients that are already computed, use tg.compare."
+            )
+    call = Call(f, args)
+    positions = _positions(call, argnums)
+    inputs = _inputs_to_check(call, positions, chosen_by_user=argnums is not None)
+    with np.errstate(all="ignore"), set_recording(True):
+        if analytic is None:
+            audit = Audit(call, inputs, options)
+            return Report(audit.verdicts, audit.notes(), audit.unchecked, options.lang, hints_only)
+        gradients = call.on_copies(analytic)
+        claims, guessed = claims_from(call, gradients, positions, argnums is not None)
+        return _with_claims(call, inputs, claims, guessed, options)
+
+
+def _positions(call: Call, argnums: int | Sequence[int] | None) -> list[int]:
+    numeric = list(dict.fromkeys(path[0] for path in call.inputs))
+    positions = (
+        numeric if argnums is None else _checked_positions(np.ravel(argnums).tolist(), call.args)
+    )
+    for position in positions:
+        if position not in numeric:
+            raise TypeError(f"The argument {call.names[position]} holds no numbers to check.")
+    if not positions:
+        raise ValueError("There is nothing to check. Pass the arguments too: gradcheck(f, w, b).")
+    return positions
+
+
+def _inputs_to_check(call: Call, positions: list[int], chosen_by_user: bool) -> list[Input]:
+    """Integers are usually labels or sizes, so they only count where there is nothing else."""
+    groups = [[x for x in call.inputs.values() if x.path[0] == i] for i in positions]
+    if not chosen_by_user:
+        groups = [list(call.inputs.values())]
+    return [x for group in groups for x in [x for x in group if x.dtype.kind == "f"] or group]
+
+
+def _with_claims(
+    call: Call, inputs: list[Input], claims: list[Claim], guessed: bool, options: Options
+) -> Report:
+    by_node = {x.node: x for x in call.inputs.values()}
+    claimed = {by_node[claim.nodes[0]]: claim for claim in claims}
+    others = [x for x in inputs if x not in claimed]
+    # The diagnosis gets a graph of its own, in which the data is only data.
+    result = call.on_nodes(claimed)
+    eps = precision_of(*call.inputs.values())
+    judge = Judge(
+        Network(np.sum(result)._node if result.size > 1 else result._node), claims, options, eps
+    )
+    verdicts = {verdict.name: verdict for verdict in judge.verdicts()}
+    try:
+        audit = Audit(call, [*claimed, *others], options, claimed)
+    except TypeError:  # f does something to its data that has no derivative, such as rounding it.
+        audit = Audit(call, list(claimed), options, claimed)
+    for found in audit.verdicts:
+        if found.cause not in (None, "not_finite"):
+            verdicts[found.name] = found  # Autograd is no reference here.
+        elif found.name in verdicts:
+            verdicts[found.name] = replace(verdicts[found.name], numeric=found.numeric)
+
+    lang = options.lang
+    notes = judge.notes()
+    if blurred := [x.name for x in claimed if x in audit.blurred]:
+        notes.append(wording.NO_DIFFERENCES(lang, names=listed(blurred)))
+    if result.size > 1:
+        notes.append(wording.OF_THE_SUM(lang))
+    if guessed and not all(verdicts.values()):
+        notes.append(wording.GUESSED_ARGUMENTS(lang, names=listed([c.name for c in claims])))
+    unchecked = [x.name for x in others if x.name not in verdicts]
+    return Report(list(verdicts.values()), notes, unchecked, lang, options.hints_only)

@@ -1,0 +1,209 @@
+"""Decides which gradients are right, and has the wrong ones diagnosed."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from . import wording
+from .caveats import caveats, saturated
+from .claims import Claim
+from .comparison import Comparison
+from .diagnosis import Diagnosis, Explanation
+from .factors import ONE, Factors
+from .faults import guarded_slopes
+from .kinks import Kinks
+from .messages import Messages
+from .network import Network
+from .non_finite import forward_origin
+from .replay import Changes, replay
+from .report import Verdict
+from .rounding import precision_of, rounding_noise
+
+_LEAST_RTOL = 1e-7
+
+
+@dataclass(frozen=True)
+class Options:
+    lang: str
+    hints_only: bool
+    rtol: float | None
+
+    def __post_init__(self) -> None:
+        if self.rtol is not None and not 0 < self.rtol < 1:
+            raise ValueError(f"rtol must be between 0 and 1, not {self.rtol!r}.")
+
+
+class Judge:
+    """Compares ``claims`` with a network. ``eps`` is the precision of data that it cannot see."""
+
+    def __init__(
+        self, network: Network, claims: Sequence[Claim], options: Options, eps: float = 0.0
+    ) -> None:
+        self.network, self.options, self.lang = network, options, options.lang
+        computed = [network.values[node] for node in network.nodes if node.tracked]
+        self.eps = max(eps, precision_of(*computed, *(claim.given for claim in claims)))
+        self.rtol = options.rtol or max(self.eps**0.5, _LEAST_RTOL)
+        self.kinks = Kinks(network, self.eps)
+
+        nodes = {node for claim in claims for node in claim.nodes}
+        self.samples, outputs = network.sizes(nodes)
+        self.factors = Factors(self.samples, outputs)
+        textbook = replay(network, Changes())
+        noise = rounding_noise(network, textbook, nodes, self.eps)
+        self.comparisons = []
+        for claim in claims:
+            exact = claim.read(network.blames)
+            expected = exact, claim.read(textbook, default=exact), claim.read(noise)
+            self.comparisons.append(Comparison(claim, *expected, self.rtol))
+
+    def verdicts(self) -> list[Verdict]:
+        accepted = self._accepted()
+        wrong = [c for c in self.comparisons if c not in accepted]
+        finite = [c for c in wrong if np.isfinite(c.given).all() and self._loss_is_usable]
+        explained = Diagnosis(self.network, self.factors, finite, list(accepted)).explanations()
+        for comparison, explanation in self._per_sample(explained):
+            explained[comparison] = explanation
+            if not explanation.causes:
+                wrong.remove(comparison)
+                expected = comparison.textbook * self.factors.samples
+                accepted[comparison] = expected, wording.PER_SAMPLE(self.lang, m=self.samples)
+        messages = Messages(self.network, self.factors, wrong, self.lang, self.options.hints_only)
+        return [
+            self._right(c, *accepted[c])
+            if c in accepted
+            else self._wrong(c, explained.get(c), messages)
+            for c in self.comparisons
+        ]
+
+    def notes(self) -> list[str]:
+        zeros = [c.claim.name for c in self.comparisons if c.is_zero]
+        return list(caveats(self.network, self.samples, self.kinks.names, zeros, self.lang))
+
+    @cached_property
+    def _loss_is_usable(self) -> bool:
+        """Whether the loss is finite, or only fails to be because a prediction saturated."""
+        origin = forward_origin(self.network)
+        return origin is None or (
+            any(origin in cost.exits for cost in self.network.costs)
+            and saturated(self.network, self.eps)
+        )
+
+    def _accepted(self) -> dict[Comparison, tuple[Any, str]]:
+        """Each right gradient, with the numbers that it agrees with and a remark about them."""
+        accepted = {}
+        pending = [c for c in self.comparisons if c.aligned is not None and self._loss_is_usable]
+        for blames, remark in self._right_answers():
+            for comparison in pending:
+                expected = comparison.replayed(blames)
+                if comparison.agrees_with(expected):
+                    accepted[comparison] = expected, remark
+                elif comparison.rounded_by and comparison.agrees_with(
+                    expected, comparison.rounded_by
+                ):
+                    accepted[comparison] = (
+                        expected,
+                        f"{remark} {wording.ROUNDED(self.lang)}".strip(),
+                    )
+            pending = [c for c in pending if c not in accepted]
+            if not pending:
+                break
+        return accepted
+
+    def _right_answers(self) -> Iterator[tuple[dict[Any, Any], str]]:
+        """Autograd's gradients, then those that differ from them through no mistake."""
+        network, lang = self.network, self.lang
+        is_finite = forward_origin(network) is None
+        yield network.blames, "" if is_finite else wording.SATURATED(lang)
+        if guard := max((cost.guard for cost in network.costs), default=0):
+            yield replay(network, Changes()), wording.GUARDED(lang, eps=f"{guard:.2g}")
+        elif saturated(network, self.eps):
+            yield replay(network, Changes()), wording.SATURATED(lang)
+        for changes in self.kinks.conventions() if self.kinks.names else ():
+            yield replay(network, changes), wording.OTHER_SIDE(lang)
+        for eps, changes in guarded_slopes(network) if self._is_nearly_right() else ():
+            yield replay(network, changes), wording.OWN_GUARD(lang, eps=f"{eps:.0e}")
+
+    def _is_nearly_right(self) -> bool:
+        """Whether an ε is worth looking for: it takes many replays, and changes little."""
+        return any(
+            c.aligned is not None
+            and not c.agrees_with(c.textbook)
+            and c.agrees_with(c.textbook, slack=np.max(abs(c.textbook), initial=0) / 10)
+            for c in self.comparisons
+        )
+
+    def _per_sample(
+        self, explained: dict[Comparison, Explanation]
+    ) -> list[tuple[Comparison, Explanation]]:
+        """Courses write dZ = A − Y and divide by m later, in dW and db. That m is no mistake."""
+        m = self.factors.samples
+        in_parameters = {
+            explained[c].factor if c in explained else ONE
+            for c in self.comparisons
+            if c.claim.is_parameter
+        }
+        return [
+            (comparison, explanation._replace(factor=factor))
+            for comparison, explanation in explained.items()
+            if not comparison.claim.is_parameter
+            for factor in in_parameters
+            if np.isclose(explanation.factor.value, m * factor.value)
+        ]
+
+    def _right(self, comparison: Comparison, expected: Any, remark: str) -> Verdict:
+        claim = comparison.claim
+        remarks = [remark]
+        if claim.given.shape != claim.shape:
+            remarks.append(wording.RESHAPED(self.lang, given=claim.given.shape, shape=claim.shape))
+        message = " ".join(filter(None, remarks))
+        return self._verdict(comparison, expected, (), None, message)
+
+    def _wrong(
+        self, comparison: Comparison, explanation: Explanation | None, messages: Messages
+    ) -> Verdict:
+        factor = None
+        if explanation:
+            causes, message = explanation.causes, messages.explained(comparison, explanation)
+            factor = explanation.factor.value if explanation.factor != ONE else None
+        elif (
+            not np.isfinite(comparison.given).all()
+            or not np.isfinite(comparison.exact).all()
+            or forward_origin(self.network)
+        ):
+            causes, message = ("not_finite",), messages.not_finite(comparison, self.eps)
+        elif comparison.aligned is None:
+            causes, message = ("shape",), messages.shape(comparison)
+        else:
+            causes, message = ("unknown",), messages.unknown(comparison)
+        return self._verdict(comparison, comparison.exact, causes, factor, message)
+
+    def _verdict(
+        self,
+        comparison: Comparison,
+        expected: Any,
+        causes: tuple[str, ...],
+        factor: float | None,
+        message: str,
+    ) -> Verdict:
+        claim, error, wrong_elements = comparison.claim, np.inf, None
+        if comparison.aligned is not None:
+            error = np.max(comparison.relative_errors(expected), initial=0)
+            wrong_elements = comparison.wrong_elements(expected) & bool(causes)
+        return Verdict(
+            name=claim.name,
+            causes=causes,
+            message=message,
+            shape=claim.shape,
+            analytic=claim.given[()],
+            autograd=np.array(comparison.exact)[()],
+            max_rel_error=float(error),
+            factor=factor,
+            wrong_elements=wrong_elements,
+            nodes=claim.nodes,
+            place=self.network.place(claim.nodes[0]),
+        )
