@@ -57,6 +57,8 @@ def computed(op: Op, operands: Sequence[Any], params: Params) -> Exact:
                 arrays[0], **params
             )
         )
+    if op.name == "logsumexp":
+        return exact(np.log(np.add.reduce(np.exp(exact(operands[0])), **params)))
     if op.name in _meanings():
         return Exact(np.frompyfunc(_meanings()[op.name], len(arrays), 1)(*arrays))
     if op.kind == "move" or op.name in _STRUCTURAL:
@@ -136,7 +138,7 @@ def _meanings() -> dict[str, Callable[..., Any]]:
         "bitwise_and": operator.mul,
         "bitwise_or": lambda p, q: p + q - p * q,
         "invert": lambda p: 1 - p,
-        "where": lambda p, x, y: x if p == 1 else y if p == 0 else p * x + (1 - p) * y,
+        "where": lambda p, x, y: sympy.Piecewise((x, sympy.Ne(p, 0)), (y, True)),
     }
 
 

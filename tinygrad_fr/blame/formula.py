@@ -1,5 +1,6 @@
 """``tg.formula``: a value or a derivative as a SymPy expression, from the engine's own rules."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -12,18 +13,16 @@ from ..engine.inspection import node_of
 from ..engine.node import Node, Shares
 from ..engine.walk import walk
 from ..extras import require
-from ..nn.naming import parameter_names
 from ..ops.activations import sigmoid
 from ..ops.op import Op
-from ..viz.layers import layers_of
-from ..viz.names import course_names, names_for
-from ..viz.outline import find_target
+from ..viz.outline import Outline
 from .exact import Exact, TooLargeError, checked, computed, exact
 from .shortening import shortened
 
 MOST_NUMBERS = 1000
 
 
+@np.errstate(all="ignore")
 def formula(root: Any, wrt: Any = None, *, expand: bool = False) -> Any:
     """``root``, or its derivative with respect to ``wrt``, as a simplified SymPy expression.
 
@@ -38,17 +37,16 @@ def formula(root: Any, wrt: Any = None, *, expand: bool = False) -> Any:
     sympy = require("sympy", "symbolic")
     top = node_of(root)
     nodes = ancestors(top)
-    target = None if wrt is None else find_target(wrt, nodes, parameter_names(nodes))
-    if target and np.size(top.value) != 1:
+    if len(nodes) > MOST_NUMBERS or sum(np.size(node.value) for node in nodes) > MOST_NUMBERS:
+        raise TooLargeError(f"its graph holds more than {MOST_NUMBERS:,} numbers")
+    if wrt is not None and np.size(top.value) != 1:
         raise ValueError(
             f"A derivative needs a root of one number, not shape {np.shape(top.value)}. "
             "Take one element, or the sum."
         )
-    if len(nodes) > MOST_NUMBERS or sum(np.size(node.value) for node in nodes) > MOST_NUMBERS:
-        raise TooLargeError(f"its graph holds more than {MOST_NUMBERS:,} numbers")
-
-    graph = _OnSymbols(nodes, expand)
-    result = graph.derivative(top, target) if target else graph.written_out[top]
+    outline = Outline(root, wrt, max_boxes=sys.maxsize)
+    graph = _OnSymbols(nodes, _names(outline), expand)
+    result = graph.derivative(top, outline.wrt.node) if outline.wrt else graph.written_out[top]
     forms = [graph.finished(expression) for expression in result.value.flat]
     return forms[0] if len(forms) == 1 else sympy.Array(forms, result.shape)
 
@@ -56,12 +54,11 @@ def formula(root: Any, wrt: Any = None, *, expand: bool = False) -> Any:
 class _OnSymbols:
     """The forward pass run again, with symbols in place of the numbers."""
 
-    def __init__(self, nodes: Sequence[Node], expand: bool) -> None:
+    def __init__(self, nodes: Sequence[Node], names: dict[Node, str], expand: bool) -> None:
         self.written_out: dict[Node, Exact] = {}
         self._operands: dict[Node, list[Any]] = {}
         self._definitions: dict[Any, Any] = {}
         self._passing: dict[Any, Any] = {}  # Symbols that help to simplify, and then give way.
-        names = _names(nodes)
         stands_for: dict[Node | None, Exact] = {}
         for node in nodes:
             if node in names or node.op is sigmoid:
@@ -103,17 +100,14 @@ class _OnSymbols:
         return exact(blames.get(target, np.zeros(np.shape(target.value))))
 
 
-def _names(nodes: Sequence[Node]) -> dict[Node, str]:
-    """The nodes that stand as symbols, under the names that a picture would give them."""
-    layers, state_names = layers_of(nodes), parameter_names(nodes)
-    in_course = {*state_names, *(node for layer in layers for node in (layer.o, layer.y))}
-    named = [
-        node
-        for node in nodes
-        if node.name or node in in_course or (node.tracked and not node.depth)
-    ]
-    course = course_names(nodes[-1], nodes, layers, lambda node: node.inputs)
-    return names_for(named, state_names | course)
+def _names(outline: Outline) -> dict[Node, str]:
+    """The nodes that stand as symbols, under the names that their picture gives them."""
+    in_course = {node for layer in outline.layers for node in (layer.o, layer.y)}
+    return {
+        box.node: box.name
+        for box in outline.boxes
+        if box.node.name or box.node in in_course or box.state_name or box.role == "parameter"
+    }
 
 
 @contextmanager

@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import replace
 from fractions import Fraction
 from functools import reduce
-from math import isfinite, prod
+from math import inf, isfinite, prod
+from sys import float_info
 
 from ..ops.comparisons import bitwise_and, equal
 from ..ops.elementwise import add, divide, multiply, negative, power, quotient, square, subtract
@@ -31,6 +32,7 @@ def tidied(term: Term) -> Term:
     """Without the ops that only serve NumPy's layout, and with vectors as columns."""
     if term.op is None:
         return term
+    only_relabels = _only_changes_unit_axes(term)
     term = replace(term, args=tuple(map(tidied, term.args)))
     first, last = term.args[0], term.args[-1]
     if term.op is broadcast_to and first.op is transpose and len(first.args[0].shape) == 1:
@@ -41,7 +43,7 @@ def tidied(term: Term) -> Term:
         return _ZERO  # A rule's guard for the one point where x and y are both 0.
     if term.op is transpose and len(term.shape) <= 2:
         return _transposed(first) if len(term.shape) == 2 else first
-    if _only_changes_unit_axes(term):
+    if only_relabels:
         is_row = len(first.shape) == 1 and term.shape == (1, *first.shape)
         return replace(_transposed(first) if is_row else first, shape=term.shape)
     if term.op is matmul and len(first.shape) == 1 and len(last.shape) <= 2:
@@ -57,7 +59,7 @@ def _only_changes_unit_axes(term: Term) -> bool:
     if term.op is getitem:
         return set(term.settings[0][1:-1].split(", ")) <= {"…", "None", ":"}
     before, after = ([n for n in t.shape if n != 1] for t in (term.args[0], term))
-    return term.op in (reshape, total) and before == after and term.args[0].number is None
+    return term.op in (reshape, total) and before == after
 
 
 def _is_outer_product(column: Term, row: Term) -> bool:
@@ -133,7 +135,7 @@ def _product(amount: Fraction, factors: Factors) -> Term:
     below = [_power(factor, -n) for factor, n in factors.items() if n < 0]
     top, bottom = abs(amount).as_integer_ratio()
     if bottom > _LARGEST_DENOMINATOR or top > 10**15:  # Not a fraction that anyone wrote.
-        above.insert(0, Term(number=float(min(abs(amount), Fraction(1e308)))))
+        above.insert(0, Term(number=float(abs(amount)) if abs(amount) <= float_info.max else inf))
     else:
         above[:0] = [Term(number=float(top))] * (top != 1)
         below[:0] = [Term(number=float(bottom))] * (bottom != 1)

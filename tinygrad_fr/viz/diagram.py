@@ -10,14 +10,16 @@ import numpy as np
 
 from ..language import Phrase
 from . import palette
-from .labels import label, line
-from .markup import Matrix, Text, answer, equation, name, partial, plain
+from .labels import label, line, wrapped
+from .markup import Matrix, Text, answer, equation, name, plain
 from .outline import Arrow, Box, Outline
 from .paths import EXACT, chain_rule
 from .picture import Picture
 from .quantities import quantity
 from .sheet import caveats
 
+# In characters.
+_BOX_WIDTH = 30
 _ONE_LINE = 18  # A longer formula and its number go on two lines.
 _LONGEST_FORMULA = 60  # A longer one is left to explain().
 
@@ -58,12 +60,10 @@ class Diagram:
             **{arrow: f"arrow{n}" for n, arrow in enumerate(arrows)},
         }
         self.picture = Picture(
-            graph_attr={"rankdir": "LR", "nodesep": "0.2", "ranksep": "0.2", "pad": "0.15"},
+            graph_attr={"rankdir": "LR", "nodesep": "0.15", "ranksep": "0.2", "pad": "0.15"},
             node_attr={"shape": "box", "fillcolor": "white", "margin": "0.1,0.05"},
             edge_attr={"arrowsize": "0.8"},
         )
-        for part in ("graph", "node", "edge"):
-            getattr(self.picture, f"{part}_attr")["fontname"] = palette.FONT
         self._add_boxes()
         for arrow in arrows:
             self._add_arrow(arrow)
@@ -95,7 +95,9 @@ class Diagram:
         title = [name(box.name)]
         if box.formula is not None:
             title += [" = ", box.formula]
-        lines = [line(title, size=15, bold=box.formula is None)]
+        lines = [
+            line(text, size=15, bold=box.formula is None) for text in wrapped(title, _BOX_WIDTH)
+        ]
         if box.state_name and box.state_name != box.name:
             lines.append(line(box.state_name, palette.MUTED, 12))
         lines.append(line(quantity(box.value, outline.lang), size=14))
@@ -137,7 +139,7 @@ class Diagram:
             passed = outline.carried(arrow, arrow.passed)
             heading = line([_TO(outline.lang), name(arrow.target.name)], palette.MUTED, 11)
             return label(heading, *self._equation(formula, passed, colour), padding=1, margin=5)
-        lines = [line(partial(arrow.source.name, arrow.target.name), palette.MUTED, 11)]
+        lines = [line(outline.slope(arrow), palette.MUTED, 11)]
         local = arrow.local
         if np.size(local) > 1 and np.all(local == local.flat[0]):
             local = local.flat[0]

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..engine.arraylike import ArrayLike, plain
-from ..ops.indexing import getitem
+from ..ops.indexing import getitem, scatter, setitem
 from ..ops.op import Op, Params
 
 
@@ -86,33 +86,34 @@ class Expression(Shaped):
 
 def term_for(op: Op, operands: Sequence[Any], params: Params, shape: tuple[int, ...]) -> Term:
     args, token = tuple(map(term_of, operands)), object() if params else None
-    return Term(op, args, settings=_settings(params, shape), token=token, shape=shape)
+    return Term(op, args, settings=_settings(op, params, shape), token=token, shape=shape)
 
 
 def term_of(operand: Any) -> Term:
     if isinstance(operand, Expression):
         return operand.term
     array = np.asarray(operand)
-    if array.size and np.all(array == array.flat[0]):
+    if not array.ndim or (array.size and np.all(array == array.flat[0])):
         return Term(number=float(array.flat[0]))
     return Term(name=_sketch(array), token=object(), shape=array.shape)
 
 
 def _sketch(array: Any) -> str:
-    if array.ndim != 1 or not array.size:
+    if array.ndim != 1 or not array.size or array.dtype == bool:
         return "[…]"
     items = [f"{float(x):.4g}" for x in (array if array.size <= 3 else array[[0, -1]])]
     return "[" + (", " if array.size <= 3 else ", …, ").join(items) + "]"
 
 
-def _settings(params: Params, shape: tuple[int, ...]) -> tuple[str, ...]:
-    if "index" in params or "indices" in params:
-        indices = params["indices"] if "indices" in params else [params["index"]]
+def _settings(op: Op, params: Params, shape: tuple[int, ...]) -> tuple[str, ...]:
+    if op in (getitem, setitem, scatter):
+        indices = params["indices"] if op is scatter else [params["index"]]
         return tuple("[" + ", ".join(map(_index_part, index)) + "]" for index in indices)
     axis = params.get("axis")
     if isinstance(axis, tuple) and len(axis) == 1:
         axis = axis[0]
-    return () if axis in (None, -1) or np.prod(shape) == 1 else (f"axis={axis}",)
+    matters = isinstance(axis, (int, tuple)) and axis != -1 and np.prod(shape) > 1
+    return (f"axis={axis}",) if matters else ()
 
 
 def _index_part(part: Any) -> str:

@@ -37,6 +37,7 @@ class Folding:
         uses = Counter(parent for node in nodes for parent in node.inputs)
         results = [node for node in nodes if node.depth]
         free = {n for n in results if uses[n] == 1 and not n.name and n not in self._wanted}
+        free -= {node for node in free if node.op and node.op.variadic}
         # A long expression is best cut where a learner would cut it: after each function.
         free -= {node for node in _in_long_expressions(results, free) if _is_function(node)}
         size: dict[Any, int] = {}

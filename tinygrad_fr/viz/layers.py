@@ -14,7 +14,7 @@ from ..nn.module import Module
 from ..nn.naming import LayerCall, layer_calls
 from ..ops.products import linear
 
-LAYER = Phrase("Layer {number}", "Couche {number}")
+_LAYER = Phrase("Layer {number}", "Couche {number}")
 
 
 @dataclass(eq=False)
@@ -32,7 +32,7 @@ class Layer:
         return isinstance(self.calls[0].module, Linear) and self.o.op is linear
 
     def title(self, lang: str) -> str:
-        return LAYER(lang, number=self.number)
+        return _LAYER(lang, number=self.number) if self.is_linear else f"Module {self.number}"
 
     def description(self) -> str:
         """Its modules, as printing the model shows them."""

@@ -59,5 +59,5 @@ def course_names(
             names.update(zip([layer.o, *layer.o.inputs[1:]], [o, W, B]))
             if k == 1 and (x := sources(layer.o)[0]):
                 names[x] = "X" if x.value.ndim > 1 else "x"
-    names[root] = "C" if is_network else "L"
+    names.setdefault(root, "C" if is_network else "L")
     return {node: name for node, name in names.items() if node}

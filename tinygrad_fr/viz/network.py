@@ -93,7 +93,7 @@ class _Network:
         self.top = max(map(len, self.slots)) * _ROW_GAP / 2 + 22
         self.picture = Picture(
             graph_attr={"layout": "neato", "inputscale": "72", "outputorder": "edgesfirst"},
-            node_attr={"fontname": palette.FONT, "shape": "plain"},
+            node_attr={"shape": "plain"},
             edge_attr={"dir": "none", "tailport": "e", "headport": "w"},
         )
         self._add_column(0, _INPUT(lang), " ", lambda i: _input_facts(i, inputs[i]))
@@ -107,7 +107,7 @@ class _Network:
             line(equation(name("C"), number(np.sum(outline.root.value))), size=17),
             line(_LEGEND(lang), palette.MUTED),
         )
-        self.picture.attr(label=caption, fontname=palette.FONT, pad="0.15")
+        self.picture.attr(label=caption, pad="0.15")
 
     def _centre(self, column: int, neuron: int | None) -> tuple[float, float]:
         slots = self.slots[column]

@@ -17,6 +17,7 @@ from ..ops.elementwise import (
 )
 from ..ops.indexing import getitem, scatter
 from ..ops.products import matmul
+from ..ops.reductions import total
 from ..ops.shapes import transpose
 from .expression import Term
 from .markup import Text, joined, name, plain
@@ -42,7 +43,7 @@ def _written(term: Term) -> tuple[Text, int]:
         return number(term.number), _SIGNED if term.number < 0 else _ATOM
     if op is None:
         label = str(term.name)
-        return (label if label.startswith("[") else name(label)), _ATOM
+        return (label if term.token else name(label)), _ATOM  # A token marks a bare array.
     if op in (add, subtract):
         sign = " + " if op is add else " − "
         return [_within(args[0], _SUM), sign, _within(args[1], _RATIO)], _SUM
@@ -76,16 +77,25 @@ def _leading(term: Term) -> Text:
 
 
 def _product(term: Term) -> tuple[Text, int]:
-    first, second = term.args
+    first, second = map(_as_matrix, term.args) if term.op is matmul else term.args
     entrywise = term.op is multiply and prod(first.shape) > 1 and prod(second.shape) > 1
     # AB ⊙ C could be read in two ways, so a product of the other kind keeps its brackets.
     mixed = [arg.op in (multiply, matmul) and arg.op is not term.op for arg in term.args]
     left = _within(first, _POWER) if mixed[0] and prod(first.shape) > 1 else _leading(first)
     right = _within(second, _POWER if mixed[1] and prod(second.shape) > 1 else _PRODUCT)
+    if second.op is total and not second.settings:  # Σ already brackets what it sums.
+        right = notation(second)
     sign = " ⊙ " if entrywise else _times(plain(left), plain(right))
     if not entrywise and (first == second or second.number is not None):
         sign = " × "
     return [left, sign, right], _SIGNED if plain(left).startswith("−") else _PRODUCT
+
+
+def _as_matrix(term: Term) -> Term:
+    """In a matrix product, a single number stands for a matrix full of it."""
+    if term.shape and term.number is None:
+        return term
+    return Term(name=f"[{plain(notation(term))} …]", token=object())
 
 
 def _times(left: str, right: str) -> str:
@@ -98,7 +108,13 @@ def _times(left: str, right: str) -> str:
         return ""
     if is_short and re.fullmatch(r"[^\W\d][\dᵀ²³]*", after):
         return ""
-    return " · " if re.search(r"[^\W\dᵀ²³]{2}", before + " " + after * ("(" not in after)) else " "
+    return (
+        " · "
+        if re.search(
+            r"[^\W\dᵀ²³](\.|[^\W\dᵀ²³])|\.[^\W\d]", before + " " + after * ("(" not in after)
+        )
+        else " "
+    )
 
 
 def _from_symbol(term: Term, symbol: str) -> tuple[Text, int]:

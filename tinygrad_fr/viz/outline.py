@@ -29,6 +29,7 @@ Role = Literal["input", "parameter", "result", "loss"]
 _FAR_LEAVES = 4  # How many leaves a summary still shows from the far end of the graph.
 _COMMONEST_OPS = 4
 
+_DIRECT = Phrase(" (direct)", " (directe)")
 _LEFT_OUT = Phrase("Operations left out: {ops}", "Opérations omises\xa0: {ops}")
 _LEAVES_LEFT_OUT = Phrase(
     "Inputs and parameters left out: {leaves}", "Entrées et paramètres omis\xa0: {leaves}"
@@ -53,6 +54,10 @@ class Box:
     received: list[Arrow] = field(default_factory=list)  # The arrows that bring it blame.
     from_hidden: bool = False  # It was computed from what a summary leaves out.
     to_hidden: bool = False  # What a summary leaves out uses it.
+
+    @property
+    def adds_shares(self) -> bool:
+        return len(self.received) > 1 or self.to_hidden
 
 
 @dataclass(eq=False)
@@ -91,7 +96,7 @@ class Outline:
         self.layers = layers_of(self.nodes)
         self.bypassed = {n for loss in self.nodes if loss.shortcut for n in bypassed(loss)}
         self._state_names = parameter_names(self.nodes)
-        target = None if wrt is None else find_target(wrt, self.nodes, self._state_names)
+        target = None if wrt is None else _find_target(wrt, self.nodes, self._state_names)
         self._on_path = _computed_from(target, self.nodes) if target else set()
 
         self._folding = Folding(self.nodes, self._wanted(target), every_op)
@@ -110,6 +115,12 @@ class Outline:
 
     def gradient(self, box: Box) -> Text:
         return partial(self.root.name, box.name)
+
+    def slope(self, arrow: Arrow) -> Text:
+        """The name of a local derivative, which must not pass for the whole gradient."""
+        symbol = partial(arrow.source.name, arrow.target.name)
+        is_a_part = arrow.source is self.root and arrow.target.adds_shares
+        return [symbol, _DIRECT(self.lang)] if is_a_part else symbol
 
     def blame(self, box: Box) -> Text:
         return quantity(box.blame, self.lang, box.saturated)
@@ -178,12 +189,7 @@ class Outline:
         box.arrows = [Arrow(box, self.box_of[node]) for node in fold.inputs]
         if box.blame is None:
             return
-        is_local_error = box.layer and box.layer.o is box.node
-        delta = (
-            f"δ{box.layer.number}" if box.layer and is_local_error and len(self.layers) > 1 else "δ"
-        )
-        while delta in self._names.values():
-            delta += "′"
+        delta = self._delta_for(box)
         passed = passed_through(fold, box.blame)
         locals_ = passed_through(fold, np.ones_like(box.blame))
         rules, slopes = formulas.rules(delta), formulas.slopes()
@@ -206,6 +212,12 @@ class Outline:
             else:
                 box.delta = delta
             arrow.formula = None if term is None else notation(term)
+
+    def _delta_for(self, box: Box) -> str:
+        """δ₂ for o₂ or Z₂, as in the course. Each box needs a letter of its own."""
+        delta = "δ" + box.name[len(box.name.rstrip("0123456789")) :]
+        taken = {*self._names.values(), *(other.delta for other in self.boxes)}
+        return f"δ_{box.name}" if delta in taken else delta
 
     def _mend_saturated_shares(self, z: Box) -> None:
         """Where the chain rule gives ∞ × 0, the share is what the engine's shortcut brought."""
@@ -251,7 +263,7 @@ def _computed_from(target: Node, nodes: list[Node]) -> set[Node]:
     return found
 
 
-def find_target(wrt: Any, nodes: list[Node], state_names: dict[Node, str]) -> Node:
+def _find_target(wrt: Any, nodes: list[Node], state_names: dict[Node, str]) -> Node:
     """The node that ``wrt`` means: a Value or a Tensor of the graph, or its name."""
     if isinstance(wrt, str):
         found = [node for node in nodes if wrt in (node.name, state_names.get(node))]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..language import Phrase
-from .markup import Text, answer, equation, joined, partial
+from .markup import Text, answer, equation, joined
 from .outline import Arrow, Box, Outline
 from .quantities import count, number, operand
 
@@ -61,7 +61,7 @@ def _paths_to(box: Box) -> Iterator[list[Arrow]]:
 
 
 def _line(outline: Outline, left: Text | None, path: list[Arrow], product: Text | None) -> Text:
-    symbols = _times([partial(arrow.source.name, arrow.target.name) for arrow in path])
+    symbols = _times([outline.slope(arrow) for arrow in path])
     numbers = None
     if _is_scalar(path):
         first, *rest = (outline.carried(arrow, arrow.local) for arrow in path)

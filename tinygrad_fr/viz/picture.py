@@ -13,6 +13,7 @@ import graphviz
 from ..atomic import replacing
 from ..console import printable
 from ..extras import install_command
+from .palette import FONT
 
 _FORMATS = {".svg": "svg", ".png": "png", ".pdf": "pdf", ".dot": "dot", ".gv": "dot"}
 _PNG_DPI = 144
@@ -30,10 +31,13 @@ class NoRendererError(ImportError):
 
 
 class Picture(graphviz.Digraph):  # type: ignore[misc]
-    _default_format = "svg"
-
     # What a notebook shows where nothing can render the picture.
     table: str | None = None
+
+    def __init__(self, name: str | None = None, *, format: str = "svg", **options: Any) -> None:
+        super().__init__(name, format=format, **options)
+        for attributes in (self.graph_attr, self.node_attr, self.edge_attr):
+            attributes.setdefault("fontname", FONT)
 
     def pipe(self, format: str | None = None, *args: Any, **kwargs: Any) -> Any:
         """The image, as bytes, or as text if an ``encoding`` is given."""

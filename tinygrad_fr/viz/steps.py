@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ..language import Phrase
-from .markup import Text, answer, equation, joined, name, partial, plain
+from .markup import Text, answer, equation, joined, name, plain
 from .outline import Arrow, Box, Outline
 from .paths import EXACT
 from .quantities import is_small, operand
@@ -69,7 +69,7 @@ def rows_of(outline: Outline) -> Iterator[Row]:
     for box in reversed(outline.boxes):
         if outline.wrt and not box.on_path:
             continue
-        if box.blame is not None and _needs_sum(box):
+        if box.blame is not None and box.adds_shares:
             yield _sum_row(outline, box)
         # As in the course, a layer's own weights come before the layer behind it.
         for arrow in sorted(box.arrows, key=lambda arrow: arrow.target.role != "parameter"):
@@ -77,15 +77,11 @@ def rows_of(outline: Outline) -> Iterator[Row]:
                 yield _pass_row(outline, arrow)
 
 
-def _needs_sum(box: Box) -> bool:
-    return len(box.received) > 1 or box.to_hidden
-
-
 def _pass_row(outline: Outline, arrow: Arrow) -> Row:
-    source, target, lang = arrow.source, arrow.target, outline.lang
+    source, target = arrow.source, arrow.target
     sought = _sought(outline, target)
-    if _needs_sum(target):
-        sought = [outline.gradient(target), _VIA(lang), name(source.name)]
+    if target.adds_shares:
+        sought = _share(outline, arrow)
     received, passed = answer(outline.blame(source)), answer(outline.carried(arrow, arrow.passed))
     formula = None if arrow.formula is None else answer(arrow.formula)
     lines: list[Text]
@@ -93,7 +89,7 @@ def _pass_row(outline: Outline, arrow: Arrow) -> Row:
         lines = [equation(sought, formula, passed)]
         how = [equation(name(str(source.delta)), received), "→", formula or "?"]
     else:
-        slope, local = partial(source.name, target.name), outline.carried(arrow, arrow.local)
+        slope, local = outline.slope(arrow), outline.carried(arrow, arrow.local)
         times = " ⊙ " if np.size(source.value) > 1 else " × "
         derivative = equation(slope, formula, answer(local))
         symbols = [outline.gradient(source), times, slope]
@@ -119,9 +115,7 @@ def _sum_row(outline: Outline, box: Box) -> Row:
     shares = [outline.carried(arrow, arrow.passed) for arrow in box.received]
     addends: list[Text] = [answer(operand(s) if n else s) for n, s in enumerate(shares)]
     if not is_small(box.blame):
-        addends = [
-            [outline.gradient(box), _VIA(outline.lang), name(a.source.name)] for a in box.received
-        ]
+        addends = [_share(outline, arrow) for arrow in box.received]
     if len(addends) > _MOST_ADDENDS:
         addends = [*addends[:3], "…", addends[-1]]
     added = joined(" + ", addends + [_HIDDEN_SHARES(outline.lang)] * box.to_hidden)
@@ -135,6 +129,13 @@ def _sum_row(outline: Outline, box: Box) -> Row:
     )
     remark = _PATHS_MEET(outline.lang) if box.received else ""
     return Row(step, box, box.received, [equation(*cells)], cells, remark)
+
+
+def _share(outline: Outline, arrow: Arrow) -> Text:
+    """The part of a gradient that one arrow brings."""
+    if arrow.source is outline.root:
+        return outline.slope(arrow)
+    return [outline.gradient(arrow.target), _VIA(outline.lang), name(arrow.source.name)]
 
 
 def _sought(outline: Outline, box: Box) -> Text:
