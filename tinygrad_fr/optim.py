@@ -1,6 +1,6 @@
 """Gradient descent and its refinements, with PyTorch's arguments, defaults and arithmetic.
 
-Each optimiser is its ``update``: an elementwise formula on one parameter, which the compiler also traces.
+Each optimiser is its ``update``: an elementwise formula, which the compiler also traces.
 """
 
 from __future__ import annotations

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Container, Iterable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +10,7 @@ from numpy import ndarray
 
 from ..ops.activations import sigmoid
 from .arraylike import plain
+from .compact import Compact
 from .node import Node, Shares, apply_rules
 from .walk import walk
 from .zero_blame import guarded
@@ -77,9 +77,14 @@ def collect(
     careful: bool = False,
 ) -> dict[Node, Any]:
     """One walk for ``blame_of``, with or without the guards of ``zero_blame``."""
-    sharing = None
-    if careful or within is not None or operands:
-        sharing = partial(_by_shortcut, within=within, operands=operands, careful=careful)
+
+    def in_general(node: Node, blame: Any) -> Shares:
+        if type(node) is Compact and not (careful or operands):
+            # A share too many costs less here than asking which are needed.
+            return node.shares(blame) if node in within else ()  # type: ignore[operator]
+        return shares_of(node.shortcut or node, blame, within, operands, careful)
+
+    sharing = in_general if careful or operands or within is not None else None
     found = {}
     reported: dict[Node, Any] = {}
     for node, blame in walk(root, seed, sharing):
@@ -100,10 +105,6 @@ def collect(
     for node, blame in reported.items():
         node.grad = blame
     return found
-
-
-def _by_shortcut(node: Node, blame: Any, **options: Any) -> Shares:
-    return shares_of(node.shortcut or node, blame, **options)
 
 
 def _report_bypassed(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,7 @@ def gradients(output: Variable, inputs: Any, create_graph: bool = False) -> Any:
 
 
 def gradients_at(
-    root: Node, seed: Any, nodes: Sequence[Node], within: set[Node] | None, create_graph: bool
+    root: Node, seed: Any, nodes: Sequence[Node], within: Container[Node] | None, create_graph: bool
 ) -> list[Any]:
     """The blame of each of ``nodes``, in the form that users get it."""
     if not create_graph:

@@ -119,13 +119,11 @@ def apply_rules(
         each = zip(inputs, op.rules[0](*arguments, **params), saved[1:])
         return [(p, _fitted(share, like)) for p, share, like in each if p and p.tracked]
     shares = []
-    position = 0
-    for parent in inputs:
+    for position, parent in enumerate(inputs):
         rule = op.rules[position]
-        position += 1
         if parent is not None and parent.tracked and rule is not None:
             share = rule(*arguments, **params) if params else rule(*arguments)
-            shares.append((parent, share if op.fitting else _fitted(share, saved[position])))
+            shares.append((parent, share if op.fitting else _fitted(share, saved[position + 1])))
     return shares
 
 

@@ -135,7 +135,7 @@ def dot(a: Any, b: Any) -> Any:
 
 @implements(np.outer)
 def outer(a: Any, b: Any) -> Any:
-    return as_operand(a).reshape(-1, 1) * as_operand(b).ravel()
+    return np.reshape(as_operand(a), (-1, 1)) * np.ravel(as_operand(b))
 
 
 def _diagonal_index(rows: int, columns: int, offset: int) -> tuple[Any, Any]:
@@ -218,7 +218,7 @@ def copy(x: Any) -> Any:
 def concatenate(arrays: Any, axis: int | None = 0) -> Any:
     parts = [as_operand(part) for part in arrays]
     if axis is None:
-        parts, axis = [part.ravel() for part in parts], 0
+        parts, axis = [np.ravel(part) for part in parts], 0
     return shapes.concatenate(*parts, axis=axis)
 
 

@@ -54,8 +54,8 @@ def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
                 f"{output.shape}. Use np.sum or np.mean on the result, or tg.jacobian."
             )
         root = output._current()
-        # For a single plain walk, looking for branches to skip costs more than it usually saves.
-        within = between(root, run.nodes) if run.nested else None
+        # For one plain walk, a search for the branches to skip would cost more than it saves.
+        within = between(root, run.nodes) if run.nested else _NOT_PARAMETERS
         blames = gradients_at(root, seed_for(root), run.nodes, within, run.nested)
         value = output if run.nested and root.tracked else output.item()
         return value, run.rebuild(map(run.unwrap, blames, run.originals))
@@ -117,7 +117,7 @@ class _Run:
 
     def _as_argument(self, original: Any) -> Variable:
         parent, value = source_of(original)
-        if isinstance(original, (int, float)):
+        if type(original) in (int, float, bool):
             value = float(original)
         elif type(value) is not float and value.dtype.char not in "df":
             value = value.astype(np.float64)
@@ -148,6 +148,16 @@ def _checked_positions(argnums: Argnums, args: Sequence[Any]) -> list[int]:
             f"was called with {len(args)}."
         )
     return positions
+
+
+class _NotParameters:
+    """Every node but the leaves of a model or a closure that f uses, whose blame is not needed."""
+
+    def __contains__(self, node: object) -> bool:
+        return type(node) is not Leaf
+
+
+_NOT_PARAMETERS = _NotParameters()
 
 
 class _Argument(Leaf):

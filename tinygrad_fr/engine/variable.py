@@ -100,8 +100,8 @@ class Variable(Arithmetic):
             raise TypeError(
                 f"This {type(self).__name__} requires a gradient, which converting it to a plain "
                 "number or array would drop. To keep the gradient, use NumPy's functions (np.exp, "
-                "not math.exp; np.stack, not np.array; X @ w, not X.dot(w)). To only read the "
-                "value, use .item() or .data."
+                "not math.exp; np.stack, not np.array; np.dot(X, w), not X.dot(w)). To only "
+                "read the value, use .item() or .data."
             )
 
     def __float__(self) -> float:

@@ -18,7 +18,7 @@ class LayerCall(NamedTuple):
 
 def modules_called(nodes: Sequence[Node]) -> list[tuple[Module, tuple[Node, ...], Node]]:
     """Each module call, with its input nodes and its output node, innermost first."""
-    calls = []
+    calls: list[tuple[Module, tuple[Node, ...], Node]] = []
     for node in nodes:
         chain, call = [], node.call
         while call is not None:

@@ -9,10 +9,9 @@ from .op import Op
 from .reductions import Axis, restore_axes
 
 
+@np.errstate(over="ignore")  # 1 / (1 + ∞) is the 0 it should be.
 def _sigmoid(x: Any) -> Any:
-    # From 40 on the result is exactly 1 in float64, so the cap only prevents an overflow.
-    growth = np.exp(np.minimum(x, 40.0))
-    return growth / (1 + growth)
+    return np.reciprocal(1 + np.exp(-x))
 
 
 sigmoid = Op(

@@ -1,0 +1,86 @@
+"""From the same weights, training follows PyTorch, and a state moves there and back."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+from tinygrad_fr import nn, optim
+
+torch = pytest.importorskip("torch")
+torch.set_num_threads(1)
+
+OPTIMISERS = [
+    ("SGD", {"lr": 0.1}),
+    ("SGD", {"lr": 0.02, "momentum": 0.9, "dampening": 0.1, "weight_decay": 0.01}),
+    ("SGD", {"lr": 0.02, "momentum": 0.8, "nesterov": True}),
+    ("Adam", {}),
+    ("Adam", {"lr": 0.01, "betas": (0.8, 0.9), "eps": 1e-4, "weight_decay": 0.1, "amsgrad": True}),
+    ("AdamW", {"lr": 0.003}),
+    ("AdamW", {"lr": 1e-4, "maximize": True}),
+]
+LOSSES = ["MSELoss", "L1Loss", "BCELoss", "BCEWithLogitsLoss", "CrossEntropyLoss"]
+
+
+def build(nn, loss, width):
+    layers = [nn.Flatten(), nn.Linear(4, width), nn.Tanh(), nn.Linear(width, width), nn.LeakyReLU()]
+    return nn.Sequential(*layers, nn.Linear(width, 3), *[nn.Sigmoid()] * (loss == "BCELoss"))
+
+
+def train(model, loss, optimizer, X, y, steps):
+    values = []
+    for _ in range(steps):
+        optimizer.zero_grad()
+        value = loss(model(X), y)
+        value.backward()
+        optimizer.step()
+        values.append(value.item())
+    return values
+
+
+def both(loss, name, settings, width=6):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20, 2, 2))
+    y = rng.integers(3, size=20) if loss == "CrossEntropyLoss" else rng.random((20, 3))
+    ours, theirs = build(nn, loss, width), build(torch.nn, loss, width).double()
+    theirs.load_state_dict({key: torch.from_numpy(x) for key, x in ours.state_dict().items()})
+    return (
+        (ours, getattr(nn, loss)(), getattr(optim, name)(ours.parameters(), **settings), X, y),
+        (
+            theirs,
+            getattr(torch.nn, loss)(),
+            getattr(torch.optim, name)(theirs.parameters(), **settings),
+            *map(torch.from_numpy, (X, y)),
+        ),
+    )
+
+
+def assert_same_training(ours, theirs, steps):
+    assert_allclose(train(*ours, steps), train(*theirs, steps), rtol=0, atol=1e-9)
+    for name, array in theirs[0].state_dict().items():
+        assert_allclose(ours[0].state_dict()[name], array, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize(("name", "settings"), OPTIMISERS)
+def test_200_steps(loss, name, settings):
+    assert_same_training(*both(loss, name, settings), 200)
+
+
+@pytest.mark.parametrize(("name", "settings"), OPTIMISERS)
+def test_large_parameters(name, settings):
+    assert_same_training(*both("MSELoss", name, settings, width=150), 5)
+
+
+@pytest.mark.parametrize(("name", "settings"), OPTIMISERS)
+def test_training_begun_in_pytorch_goes_on_here(name, settings):
+    ours, theirs = both("MSELoss", name, settings)
+    train(*theirs, 10)
+    ours[0].load_state_dict(theirs[0].state_dict())
+    ours[2].load_state_dict(theirs[2].state_dict())
+    assert_same_training(ours, theirs, 10)
+
+
+@pytest.mark.parametrize("name", ["SGD", "Adam", "AdamW"])
+def test_defaults_are_pytorchs(name):
+    ours, theirs = both("MSELoss", name, {})
+    assert ours[2].defaults.items() <= theirs[2].defaults.items()
