@@ -114,6 +114,20 @@ def test_the_steps_own_their_arrays():
     assert "0.2462" in explanation.to_html()
 
 
+def test_an_explanation_outlives_its_graph():
+    model = model_c()
+    optimiser = tg.optim.SGD(model.parameters(), lr=0.1)
+    kept = []
+    for _ in range(3):
+        loss = nn.MSELoss()(model(C.x), C.e)
+        kept.append(tg.explain(loss))
+        loss.backward()
+        optimiser.step()
+    fresh = tg.explain(nn.MSELoss()(model_c()(C.x), C.e))
+    assert kept[0].exercise().to_html() == fresh.exercise().to_html()
+    assert kept[0].to_html() == fresh.to_html()
+
+
 def test_a_users_op_shows_its_rule_or_at_least_its_number():
     x = Value(2.0, "x")
     cube = tg.define_op("cube", lambda x: x**3, lambda g, out, x: g * 3 * x**2)

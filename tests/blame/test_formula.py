@@ -117,8 +117,9 @@ def test_a_kink_keeps_both_sides():
 
 
 def test_it_is_the_rule_that_speaks_even_when_wrong():
-    wrong = tg.define_op("wrong", lambda v: v**3, lambda g, out, v: g * 5 * v)
+    wrong = tg.define_op("exp", lambda v: v**3, lambda g, out, v: g * 5 * v)
     variable = Value(1.0, "x")
+    assert tg.formula(wrong(variable)) == x**3
     assert tg.formula(wrong(variable), variable) == 5 * x
 
 

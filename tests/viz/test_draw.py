@@ -191,6 +191,14 @@ def test_a_wide_graph_counts_the_leaves_it_leaves_out():
     assert "Inputs and parameters left out: 496" in " ".join(texts(tg.draw(total), "node"))
 
 
+def test_a_dense_graph_is_summarised_although_its_boxes_would_fit():
+    nodes = [Value(0.1) for _ in range(10)]
+    for _ in range(40):
+        nodes.append(sum(nodes[-10:]).tanh())
+    assert any("left out" in text for text in texts(tg.draw(nodes[-1]), "node"))
+    assert "left out" not in tg.draw(nodes[-1], max_boxes=200).source
+
+
 def test_french():
     assert "responsabilité" in caption(tg.draw(graph_b().L, lang="fr"))
     tg.set_language("fr")

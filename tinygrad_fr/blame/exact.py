@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..extras import require
+from ..ops import BUILT_IN
 from ..ops.op import Op, Params
 from ..viz.algebra import as_written
 from ..viz.expression import Shaped
@@ -46,26 +47,23 @@ class Exact(Shaped):
 def computed(op: Op, operands: Sequence[Any], params: Params) -> Exact:
     """``op`` on symbols. A fused op has no meaning of its own here: its forward spells it out."""
     arrays = [exact(operand).value for operand in operands]
-    if op.name == "astype":
+    name = op.name if BUILT_IN.get(op.name) is op else ""  # A user's op may reuse a name.
+    if name == "astype":
         return Exact(arrays[0])
-    if op.name == "equal" and type(operands[1]) is int:
+    if name == "equal" and type(operands[1]) is int:
         # Rules test x == 0 only to guard one point. A formula is for all the others.
         return Exact(np.frompyfunc(lambda x, y: int(x == y), 2, 1)(*arrays))
-    if op.name in ("max", "min"):
-        return Exact(
-            np.frompyfunc(_meanings()[op.name + "imum"], 2, 1, identity=None).reduce(
-                arrays[0], **params
-            )
-        )
-    if op.name == "logsumexp":
+    if name in ("max", "min"):
+        of_two = np.frompyfunc(_meanings()[f"{name}imum"], 2, 1, identity=None)
+        return Exact(of_two.reduce(arrays[0], **params))
+    if name == "logsumexp":
         return exact(np.log(np.add.reduce(np.exp(exact(operands[0])), **params)))
-    if op.name in _meanings():
-        return Exact(np.frompyfunc(_meanings()[op.name], len(arrays), 1)(*arrays))
-    if op.kind == "move" or op.name in _STRUCTURAL:
+    if name in _meanings():
+        return Exact(np.frompyfunc(_meanings()[name], len(arrays), 1)(*arrays))
+    if op.kind == "move" or name in _STRUCTURAL:
         return Exact(op.forward(*arrays, **params))
-    return exact(
-        op.forward(*(x if isinstance(x, np.ndarray) else exact(x) for x in operands), **params)
-    )
+    symbolic = [x if isinstance(x, np.ndarray) else exact(x) for x in operands]
+    return exact(op.forward(*symbolic, **params))
 
 
 def exact(operand: Any) -> Exact:

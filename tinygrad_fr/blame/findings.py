@@ -86,18 +86,14 @@ def _bad_blame(outline: Outline) -> list[str]:
     broken = {n for n in blames if not n.depth and not np.isfinite(blames[n]).all()}
     for node in outline.nodes if broken else ():
         spoilt = [parent for parent in node.inputs if parent in broken]
-        if spoilt and node in blames and node not in outline.bypassed:
-            if not np.isfinite(blames[node]).all():
-                broken.add(node)
-                continue
-            for _, share in shares_of(node, blames[node], spoilt, careful=True):
-                if (
-                    isinstance(share, (float, np.generic, np.ndarray))
-                    and not np.isfinite(share).all()
-                ):
-                    return [_accuse(_BAD_BLAME, outline, node, share)]
-        elif spoilt:
+        if not spoilt or node not in blames:
+            continue
+        if node in outline.bypassed or not np.isfinite(blames[node]).all():
             broken.add(node)
+        elif node.op and node.op.kind != "move":
+            for _, share in shares_of(node, blames[node], spoilt, careful=True):
+                if not np.isfinite(share).all():
+                    return [_accuse(_BAD_BLAME, outline, node, share)]
     return []
 
 

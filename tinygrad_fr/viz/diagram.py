@@ -10,9 +10,10 @@ import numpy as np
 
 from ..language import Phrase
 from . import palette
+from .boxes import Arrow, Box
 from .labels import label, line, wrapped
 from .markup import Matrix, Text, answer, equation, name, plain
-from .outline import Arrow, Box, Outline
+from .outline import Outline
 from .paths import EXACT, chain_rule
 from .picture import Picture
 from .quantities import quantity
@@ -60,8 +61,8 @@ class Diagram:
             **{arrow: f"arrow{n}" for n, arrow in enumerate(arrows)},
         }
         self.picture = Picture(
-            graph_attr={"rankdir": "LR", "nodesep": "0.15", "ranksep": "0.2", "pad": "0.15"},
-            node_attr={"shape": "box", "fillcolor": "white", "margin": "0.1,0.05"},
+            graph_attr={"rankdir": "LR", "nodesep": "0.15", "ranksep": "0.15", "pad": "0.1"},
+            node_attr={"shape": "box", "fillcolor": "white", "margin": "0.08,0.05"},
             edge_attr={"arrowsize": "0.8"},
         )
         self._add_boxes()
@@ -96,7 +97,7 @@ class Diagram:
         if box.formula is not None:
             title += [" = ", box.formula]
         lines = [
-            line(text, size=15, bold=box.formula is None) for text in wrapped(title, _BOX_WIDTH)
+            line(text, size=14, bold=box.formula is None) for text in wrapped(title, _BOX_WIDTH)
         ]
         if box.state_name and box.state_name != box.name:
             lines.append(line(box.state_name, palette.MUTED, 12))
@@ -138,7 +139,7 @@ class Diagram:
         if arrow.local is None:
             passed = outline.carried(arrow, arrow.passed)
             heading = line([_TO(outline.lang), name(arrow.target.name)], palette.MUTED, 11)
-            return label(heading, *self._equation(formula, passed, colour), padding=1, margin=5)
+            return label(heading, *self._equation(formula, passed, colour), padding=1, margin=4)
         lines = [line(outline.slope(arrow), palette.MUTED, 11)]
         local = arrow.local
         if np.size(local) > 1 and np.all(local == local.flat[0]):
@@ -147,12 +148,12 @@ class Diagram:
         if arrow.source.saturated and not arrow.target.saturated:
             exact = outline.carried(arrow, arrow.passed)
             lines += self._equation(EXACT(outline.lang), exact, colour)
-        return label(*lines, padding=1, margin=5)
+        return label(*lines, padding=1, margin=4)
 
     def _add_summary(self) -> None:
         headline, *details = self._outline.left_out
         lines = [line(headline, bold=True), *(line(text, palette.MUTED) for text in details)]
-        self.picture.node("left_out", label(*lines), shape="box3d", color=palette.MUTED)
+        self.picture.node("left_out", label(*lines, margin=6), shape="box3d", color=palette.MUTED)
         for box in self._outline.boxes:
             looks = _FORWARD if box.blame is None else {"color": palette.BLAME, "dir": "back"}
             if box.to_hidden:

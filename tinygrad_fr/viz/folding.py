@@ -13,6 +13,7 @@ from ..ops.products import linear, matmul
 # A box holds a log loss written by hand, but not a function of a function of a function.
 _MOST_OPS = 14
 _MOST_NESTED = 2
+_ARROWS_PER_BOX = 3  # On average. A denser picture is unreadable, and slow to lay out.
 _ARITHMETIC = frozenset({add, subtract, multiply, divide, negative, power, square})
 
 
@@ -27,8 +28,8 @@ class Folding:
     """Named, shared and ``wanted`` nodes get a box. The others fold into the node they feed."""
 
     def __init__(self, nodes: Sequence[Node], wanted: Collection[Node], every_op: bool) -> None:
-        self.constants: dict[Any, Node] = {}
-        self.folded: set[Node | None] = set()
+        self._constants: dict[Any, Node] = {}
+        self._folded: set[Node | None] = set()
         self._wanted = wanted
         if not every_op:
             self._fold(nodes)
@@ -46,7 +47,7 @@ class Folding:
             for part in sorted((p for p in node.inputs if p in size), key=size.__getitem__):
                 if ops + size[part] <= _MOST_OPS:
                     ops += size[part]
-                    self.folded.add(part)
+                    self._folded.add(part)
             if node in free:
                 size[node] = ops
 
@@ -61,13 +62,13 @@ class Folding:
             return None
         # Recording copies a plain array at each use, so only its content says it is the same one.
         content = value.shape, value.dtype, value.tobytes()
-        return parent or self.constants.setdefault(content, Leaf(value))
+        return parent or self._constants.setdefault(content, Leaf(value))
 
     def fold_of(self, box: Node) -> Fold:
         nodes, inputs, pending = [], [], [box]
         while pending:
             node = pending.pop()
-            if node is box or node in self.folded:
+            if node is box or node in self._folded:
                 nodes.append(node)
                 pending += filter(None, reversed(self.sources(node)))
             else:
@@ -79,6 +80,7 @@ class Folding:
     ) -> tuple[dict[Node, Fold], list[Node]]:
         """The boxes closest to ``root``: those whose inputs all fit, and then all of them."""
         opened = {}
+        arrows_left = _ARROWS_PER_BOX * room
         distance = {root: 0}
         queue = deque([root])
         while queue:
@@ -86,7 +88,8 @@ class Folding:
             if box.depth and distance[box] < reach and worth_opening(box):
                 fold = self.fold_of(box)
                 new = [parent for parent in fold.inputs if parent not in distance]
-                if len(distance) + len(new) <= room:
+                if len(distance) + len(new) <= room and len(fold.inputs) <= arrows_left:
+                    arrows_left -= len(fold.inputs)
                     opened[box] = fold
                     distance.update(dict.fromkeys(new, distance[box] + 1))
                     queue += new

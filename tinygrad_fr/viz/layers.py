@@ -26,10 +26,7 @@ class Layer:
     parameters: set[Node]
     o: Node
     y: Node  # The same node as o, where no activation follows.
-
-    @property
-    def is_linear(self) -> bool:
-        return isinstance(self.calls[0].module, Linear) and self.o.op is linear
+    is_linear: bool
 
     def title(self, lang: str) -> str:
         return _LAYER(lang, number=self.number) if self.is_linear else f"Module {self.number}"
@@ -54,7 +51,9 @@ def layers_of(nodes: Sequence[Node]) -> list[Layer]:
         if isinstance(call.module, Loss):
             continue
         if parameters[key]:
-            layer = Layer(len(layers) + 1, [call], parameters[key], call.output, call.output)
+            o = call.output
+            is_linear = isinstance(call.module, Linear) and o.op is linear
+            layer = Layer(len(layers) + 1, [call], parameters[key], o, o, is_linear)
             layers.append(layer)
         elif len(call.inputs) == 1 and call.inputs[0] in ending_at:
             layer = ending_at.pop(call.inputs[0])

@@ -31,7 +31,7 @@ _INPUT_DIAMETER = 76
 
 _INPUT = Phrase("Input", "Entrée")
 _TARGET = Phrase("Target", "Cible")
-_MORE = Phrase("{n} more", "{n} de plus")
+_MORE = Phrase("{n} more", "{n} autres")
 _LEGEND = Phrase(
     "Each edge shows its weight w. The thicker it is, the more blame |w × δ| it passes back.",
     "Chaque arête porte son poids w. Plus elle est épaisse, plus la responsabilité |w × δ| "

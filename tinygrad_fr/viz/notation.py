@@ -27,6 +27,10 @@ from .quantities import number
 _SUM, _SIGNED, _RATIO, _PRODUCT, _POWER, _ATOM = range(6)
 _MOST_ARGUMENTS = 6
 
+_COEFFICIENT = re.compile(r"[\d.]+|[\d.]*[^\W\d]|.*ᵀ")  # 2, 2x or Wᵀ
+_SYMBOL = re.compile(r"[^\W\d][\dᵀ²³]*")  # x, x1 or x²
+_WORD = re.compile(r"[^\W\dᵀ²³](\.|[^\W\dᵀ²³])|\.[^\W\d]")  # Found in "bias" or "0.w"
+
 
 def notation(term: Term) -> Text:
     return _written(term)[0]
@@ -52,8 +56,8 @@ def _written(term: Term) -> tuple[Text, int]:
     if op in (multiply, matmul):
         return _product(term)
     if op in (divide, quotient):
-        tightness = _SIGNED if _written(args[0])[1] == _SIGNED else _RATIO
-        return [_leading(args[0]), "/", _within(args[1], _POWER)], tightness
+        top = _leading(args[0])
+        return [top, "/", _within(args[1], _POWER)], _SIGNED if _is_signed(top) else _RATIO
     if op in (power, square):
         exponent = args[1] if op is power else Term(number=2.0)
         raised = {2.0: "²", 3.0: "³"}.get(exponent.number or 0) or ["^", _within(exponent, _ATOM)]
@@ -73,7 +77,12 @@ def _written(term: Term) -> tuple[Text, int]:
 def _leading(term: Term) -> Text:
     """The first operand of a product or a ratio, whose minus sign needs no brackets."""
     text, tightness = _written(term)
-    return text if tightness == _SIGNED and "/" not in plain(text) else _within(term, _PRODUCT)
+    is_bare = tightness >= _PRODUCT or (tightness == _SIGNED and "/" not in plain(text))
+    return text if is_bare else ["(", text, ")"]
+
+
+def _is_signed(text: Text) -> bool:
+    return plain(text).startswith("−")
 
 
 def _product(term: Term) -> tuple[Text, int]:
@@ -82,13 +91,14 @@ def _product(term: Term) -> tuple[Text, int]:
     # AB ⊙ C could be read in two ways, so a product of the other kind keeps its brackets.
     mixed = [arg.op in (multiply, matmul) and arg.op is not term.op for arg in term.args]
     left = _within(first, _POWER) if mixed[0] and prod(first.shape) > 1 else _leading(first)
-    right = _within(second, _POWER if mixed[1] and prod(second.shape) > 1 else _PRODUCT)
-    if second.op is total and not second.settings:  # Σ already brackets what it sums.
+    if second.op is total:  # Σ already brackets what it sums.
         right = notation(second)
+    else:
+        right = _within(second, _POWER if mixed[1] and prod(second.shape) > 1 else _PRODUCT)
     sign = " ⊙ " if entrywise else _times(plain(left), plain(right))
     if not entrywise and (first == second or second.number is not None):
         sign = " × "
-    return [left, sign, right], _SIGNED if plain(left).startswith("−") else _PRODUCT
+    return [left, sign, right], _SIGNED if _is_signed(left) else _PRODUCT
 
 
 def _as_matrix(term: Term) -> Term:
@@ -101,20 +111,13 @@ def _as_matrix(term: Term) -> Term:
 def _times(left: str, right: str) -> str:
     """No sign at all where two factors cannot be mistaken for one name or for a call."""
     before, after = re.split(r"[ (−]", left)[-1], re.split(r"[ ),]", right)[0]
-    is_short = before.endswith("ᵀ") or re.fullmatch(r"[\d.]+|[\d.]*[^\W\d]", before)
     if right[0].isdigit():
         return " × "
-    if right[0] in "(√" and (is_short or before.endswith(")")):
+    if right[0] in "(√" and (_COEFFICIENT.fullmatch(before) or before.endswith(")")):
         return ""
-    if is_short and re.fullmatch(r"[^\W\d][\dᵀ²³]*", after):
+    if _COEFFICIENT.fullmatch(before) and _SYMBOL.fullmatch(after):
         return ""
-    return (
-        " · "
-        if re.search(
-            r"[^\W\dᵀ²³](\.|[^\W\dᵀ²³])|\.[^\W\d]", before + " " + after * ("(" not in after)
-        )
-        else " "
-    )
+    return " · " if any(_WORD.search(side) and "(" not in side for side in (before, after)) else " "
 
 
 def _from_symbol(term: Term, symbol: str) -> tuple[Text, int]:

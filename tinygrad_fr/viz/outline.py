@@ -1,11 +1,7 @@
 """A graph as a learner sees it: a few named boxes, and arrows that carry blame between them."""
 
-from __future__ import annotations
-
-from collections import Counter
-from dataclasses import dataclass, field
 from operator import attrgetter
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -16,63 +12,17 @@ from ..engine.node import Node
 from ..language import Phrase, chosen_language
 from ..nn.naming import parameter_names
 from ..ops.activations import sigmoid
+from .boxes import Arrow, Box, Role
 from .derivatives import Formulas, acts_elementwise, passed_through
 from .folding import Fold, Folding
-from .layers import Layer, layers_of, members
+from .layers import layers_of, members
 from .markup import Text, partial
 from .names import course_names, names_for
 from .notation import notation
-from .quantities import count, quantity
-
-Role = Literal["input", "parameter", "result", "loss"]
-
-_FAR_LEAVES = 4  # How many leaves a summary still shows from the far end of the graph.
-_COMMONEST_OPS = 4
+from .quantities import quantity
+from .summary import left_out, what_fits
 
 _DIRECT = Phrase(" (direct)", " (directe)")
-_LEFT_OUT = Phrase("Operations left out: {ops}", "Opérations omises\xa0: {ops}")
-_LEAVES_LEFT_OUT = Phrase(
-    "Inputs and parameters left out: {leaves}", "Entrées et paramètres omis\xa0: {leaves}"
-)
-
-
-@dataclass(eq=False)
-class Box:
-    node: Node
-    name: str
-    role: Role
-    value: Any
-    blame: Any  # None where no blame arrives.
-    state_name: str | None  # A parameter's key in state_dict().
-    layer: Layer | None
-    saturated: bool  # Its blame overflows, because it is a sigmoid that rounded to 0 or 1.
-    on_path: bool  # It lies between wrt and the root.
-    formula: Text | None = None
-    delta: str | None = None  # What the rules on its arrows call its blame, if they do.
-    nodes: list[Node] = field(default_factory=list)  # The nodes folded into it.
-    arrows: list[Arrow] = field(default_factory=list)  # To its inputs.
-    received: list[Arrow] = field(default_factory=list)  # The arrows that bring it blame.
-    from_hidden: bool = False  # It was computed from what a summary leaves out.
-    to_hidden: bool = False  # What a summary leaves out uses it.
-
-    @property
-    def adds_shares(self) -> bool:
-        return len(self.received) > 1 or self.to_hidden
-
-
-@dataclass(eq=False)
-class Arrow:
-    """Blame goes from ``source`` to its input ``target``."""
-
-    source: Box
-    target: Box
-    passed: Any = None  # None for an input that takes no blame.
-    local: Any = None  # None where the derivative is a matrix rule rather than a factor.
-    formula: Text | None = None
-
-    @property
-    def on_path(self) -> bool:
-        return self.passed is not None and self.source.on_path and self.target.on_path
 
 
 class Outline:
@@ -100,7 +50,7 @@ class Outline:
         self._on_path = _computed_from(target, self.nodes) if target else set()
 
         self._folding = Folding(self.nodes, self._wanted(target), every_op)
-        folds, shown = self._what_fits(top, target, max_boxes)
+        folds, shown = what_fits(self.nodes, self._folding, self._on_path, target, max_boxes)
         self.box_of = self._boxes(top, _in_reading_order(folds, shown))
         self.boxes = list(self.box_of.values())
         self.root = self.box_of[top]
@@ -110,8 +60,8 @@ class Outline:
                 if box.node in folds:
                     self._open(box, folds[box.node])
             for box in self.boxes:
-                self._mend_saturated_shares(box)
-        self.left_out = self._left_out()
+                _mend_saturated_shares(box)
+        self.left_out = left_out(self.nodes, self.box_of, self.lang)
 
     def gradient(self, box: Box) -> Text:
         return partial(self.root.name, box.name)
@@ -140,28 +90,14 @@ class Outline:
                 wanted.update([node, node.inputs[0]])
         return set(filter(None, wanted))
 
-    def _what_fits(
-        self, top: Node, target: Node | None, room: int
-    ) -> tuple[dict[Node, Fold], list[Node]]:
-        folds, shown = self._folding.nearest(top, room, room, lambda node: True)
-        if all(node in folds for node in shown if node.depth):
-            return folds, shown
-        # A summary is only readable if it is much smaller than the largest whole picture.
-        folds, shown = self._folding.nearest(
-            top, room // 3, max(room // 20, 1), lambda node: not target or node in self._on_path
-        )
-        leaves = [n for n in self.nodes if not n.depth and (n.tracked or n.name)]
-        leaves.sort(key=lambda leaf: not leaf.name)
-        far = [target] if target else leaves[:_FAR_LEAVES]
-        return folds, list(dict.fromkeys(shown + far))
-
     def _boxes(self, top: Node, shown: list[Node]) -> dict[Node, Box]:
         suggested = course_names(top, shown, self.layers, self._folding.sources)
-        names = names_for(shown, self._state_names | suggested)
+        self._names = names_for(shown, self._state_names | suggested)
         owners = members(self.layers)
-        if self.layers:  # The data stands beside the weights that it meets.
-            first = self.layers[0]
-            owners |= {x: first for x in self._folding.sources(first.o) if x and not x.depth}
+        for node in shown:  # Data and dropout masks stand inside the layer that reads them.
+            for source in self._folding.sources(node) if node in owners else ():
+                if source and not source.depth:
+                    owners.setdefault(source, owners[node])
         boxes = {}
         for node in shown:
             blame = self.blames.get(node)
@@ -170,7 +106,7 @@ class Outline:
                 role = "parameter"
             boxes[node] = Box(
                 node,
-                names[node],
+                self._names[node],
                 role,
                 self.values.get(node, node.value),
                 blame,
@@ -179,7 +115,6 @@ class Outline:
                 saturated=node in self.bypassed and blame is not None and np.isinf(blame).any(),
                 on_path=node in self._on_path,
             )
-        self._names = names
         return boxes
 
     def _open(self, box: Box, fold: Fold) -> None:
@@ -219,33 +154,13 @@ class Outline:
         taken = {*self._names.values(), *(other.delta for other in self.boxes)}
         return f"δ_{box.name}" if delta in taken else delta
 
-    def _mend_saturated_shares(self, z: Box) -> None:
-        """Where the chain rule gives ∞ × 0, the share is what the engine's shortcut brought."""
-        for arrow in z.received:
-            if arrow.source.saturated and arrow.source.node.op is sigmoid:
-                others = sum(np.nan_to_num(a.passed) for a in z.received if a is not arrow)
-                exact = np.where(np.isfinite(arrow.passed), arrow.passed, z.blame - others)
-                arrow.passed = exact[()]
 
-    def _left_out(self) -> list[str]:
-        """Mark the boxes that touch what is not shown, and say what that is."""
-        inside = {node for box in self.boxes for node in box.nodes}
-        hidden = [node for node in self.nodes if node.op and node not in inside]
-        if not hidden:
-            return []
-        used = {parent for node in hidden for parent in node.inputs if parent}
-        for box in self.boxes:
-            box.from_hidden = bool(box.node.depth) and not box.nodes
-            box.to_hidden = box.node in used
-        ops = Counter(node.op.name for node in hidden if node.op)
-        kinds = [f"{count(n, self.lang)} {op}" for op, n in ops.most_common(_COMMONEST_OPS)]
-        lines = [
-            _LEFT_OUT(self.lang, ops=count(len(hidden), self.lang)),
-            ", ".join(kinds + ["…"] * (len(ops) > _COMMONEST_OPS)),
-        ]
-        if leaves := sum(not node.depth and node not in self.box_of for node in used):
-            lines.append(_LEAVES_LEFT_OUT(self.lang, leaves=count(leaves, self.lang)))
-        return lines
+def _mend_saturated_shares(z: Box) -> None:
+    """Where the chain rule gives ∞ × 0, the share is what the engine's shortcut brought."""
+    for arrow in z.received:
+        if arrow.source.saturated and arrow.source.node.op is sigmoid:
+            others = sum(np.nan_to_num(a.passed) for a in z.received if a is not arrow)
+            arrow.passed = np.where(np.isfinite(arrow.passed), arrow.passed, z.blame - others)[()]
 
 
 def _in_reading_order(folds: dict[Node, Fold], shown: list[Node]) -> list[Node]:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..language import Phrase
+from .boxes import Arrow, Box
 from .markup import Text, answer, equation, joined
-from .outline import Arrow, Box, Outline
+from .outline import Outline
 from .quantities import count, number, operand
 
 _MOST_PATHS = 6

@@ -9,8 +9,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ..language import Phrase
+from .boxes import Box
 from .markup import Text, as_html, blanked, equation, joined, name, plain_lines
-from .outline import Box, Outline
+from .outline import Outline
 from .paths import chain_rule
 from .quantities import quantity
 from .steps import Row, rows_of

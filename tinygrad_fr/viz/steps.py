@@ -9,8 +9,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from ..language import Phrase
+from .boxes import Arrow, Box
 from .markup import Text, answer, equation, joined, name, plain
-from .outline import Arrow, Box, Outline
+from .outline import Outline
 from .paths import EXACT
 from .quantities import is_small, operand
 
