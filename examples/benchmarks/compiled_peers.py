@@ -60,7 +60,10 @@ def jax_peer(work, dtype, scan):
     moments = [jax.tree.map(jnp.zeros_like, layers if work.classes else []) for _ in "mv"]
     state = (layers, *moments, jnp.zeros((), dtype))
     X, y = map(jnp.asarray, work.data(dtype))
-    one, scanned = jax.jit(step, donate_argnums=0), jax.jit(many, static_argnums=3, donate_argnums=0)
+    one, scanned = (
+        jax.jit(step, donate_argnums=0),
+        jax.jit(many, static_argnums=3, donate_argnums=0),
+    )
 
     def run(steps):
         nonlocal state

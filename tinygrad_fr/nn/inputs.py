@@ -75,7 +75,7 @@ def require_between(data: Any, low: float, high: float, what: str, advice: str =
 def require(values: Any, valid: Any, problem: str, advice: str = "") -> None:
     """Raise on the first of ``values`` that is not ``valid``."""
     if hasattr(valid, "guard"):  # Traced by the compiler, which will check at each step.
-        valid.guard(values)
+        valid.guard()
     elif not np.all(valid):
         position = tuple(np.argwhere(~np.asarray(valid))[0])
         row = f" in row {position[0]}" if position else ""

@@ -1,0 +1,1 @@
+"""``tg.fit``: the training loop, and the backends that take its steps."""

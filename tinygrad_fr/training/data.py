@@ -1,0 +1,68 @@
+"""Turns the X and y that users bring into clean arrays, or says which row or column is at fault."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..engine.arraylike import plain
+from ..engine.conversion import as_operand, describe_position
+
+
+class Data(NamedTuple):
+    X: Any
+    y: Any
+
+
+def prepare(X: Any, y: Any, dtype: Any, prefix: str = "") -> Data:
+    """X as floats of ``dtype``; y too, unless it holds whole numbers or booleans."""
+    features, targets = _table(X, f"{prefix}X", dtype), _table(y, f"{prefix}y", dtype)
+    if len(features) != len(targets):
+        in_columns = features.ndim == 2 and features.shape[1] in (len(targets), targets.shape[-1])
+        raise ValueError(
+            f"{prefix}X has {len(features)} rows, but {prefix}y has {len(targets)}. Each sample "
+            f"is one row of both.{' If samples are in columns, transpose.' if in_columns else ''}"
+        )
+    if _shuffled_apart(X, y):
+        raise ValueError(
+            f"{prefix}X and {prefix}y have the same row labels in different orders, so rows would "
+            "be paired wrongly. Use y.loc[X.index], or .to_numpy() to pair them by position."
+        )
+    if features.ndim == 1:
+        features = features[:, None]  # One feature per sample.
+    targets = targets if targets.dtype.kind == "f" else targets.astype(np.int64)
+    return Data(features.astype(dtype, copy=False), targets)
+
+
+def _table(data: Any, name: str, dtype: Any) -> Any:
+    try:
+        array = np.asarray(plain(as_operand(data)))
+    except TypeError as error:
+        raise ValueError(f"{name} cannot be used. {error}") from None
+    except ValueError as error:
+        raise ValueError(f"{name} cannot be used. {_ragged(data) or error}") from None
+    if not array.ndim or not array.size:
+        raise ValueError(f"{name} has no rows, or no columns: its shape is {array.shape}.")
+    with np.errstate(over="ignore"):
+        clean = np.array(array, dtype if array.dtype.kind == "f" else None, order="C")
+    finite = np.isfinite(clean)
+    if not finite.all():
+        position = tuple(np.argwhere(~finite)[0].tolist())
+        raise ValueError(
+            f"{name} has {str(array[position]).replace('nan', 'NaN')}{describe_position(position, data)}, which is not a "
+            f"finite {np.dtype(dtype)}. Fill or drop such values ({np.sum(~finite)} in all)."
+        )
+    return clean
+
+
+def _ragged(data: Any) -> str | None:
+    lengths = [len(row) if hasattr(row, "__len__") else 1 for row in data]
+    for row, length in enumerate(lengths):
+        if length != lengths[0]:
+            return f"Its row {row} has {length} values, but its row 0 has {lengths[0]}."
+    return None
+
+
+def _shuffled_apart(X: Any, y: Any) -> bool:
+    if not (hasattr(X, "iloc") and hasattr(y, "iloc")) or X.index.equals(y.index):
+        return False
+    return set(X.index) == set(y.index)
