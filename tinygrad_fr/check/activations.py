@@ -48,14 +48,18 @@ class Activation:
 
 def find_activations(nodes: Sequence[Node], values: Values) -> dict[Node, Activation]:
     """Each activation under the node of its output. ``nodes`` has inputs before results."""
-    found = {}
-    inner: set[Node] = set()
-    for node in reversed(nodes):
-        if node.tracked and node.op and node not in inner:
-            activation = _built_in(node) or _softmax(node, values) or _written_out(node, values)
-            if activation:
+    found: dict[Node, Activation] = {}
+    for node in nodes:
+        if not (node.tracked and node.op):
+            continue
+        if activation := _built_in(node) or _softmax(node, values) or _written_out(node, values):
+            inner = [step for step in _between(activation.source, node) if step in found]
+            # σ(z) + ε is not a second sigmoid, but ½ + ½ tanh(z/2) is a sigmoid and no tanh.
+            is_new = all(found[step].kind != activation.kind for step in inner)
+            if is_new or node.op is elementwise.where:  # A choice between two spellings.
+                for step in inner:
+                    del found[step]
                 found[node] = activation
-                inner |= _between(activation.source, node)
     return found
 
 

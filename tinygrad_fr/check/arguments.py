@@ -142,14 +142,12 @@ def _holds_only_numbers(items: list[Any]) -> bool:
 
 
 def _is_numeric(leaf: Any) -> bool:
-    kinds = (int, float, np.number, np.ndarray, Variable)
-    if isinstance(leaf, kinds) and np.asarray(plain(leaf)).dtype.kind == "c":
+    if not isinstance(leaf, (int, float, complex, np.number, np.ndarray, Variable)):
+        return False
+    numbers = np.asarray(plain(leaf))
+    if numbers.dtype.kind == "c":
         raise TypeError(f"Expected real numbers, but an argument holds {leaf!r}.")
-    return (
-        isinstance(leaf, kinds)
-        and np.asarray(plain(leaf)).dtype.kind in "fiu"
-        and np.size(leaf) > 0
-    )
+    return numbers.dtype.kind in "fiu" and numbers.size > 0
 
 
 def _argument_names(f: Callable[..., Any], given: int) -> list[str]:

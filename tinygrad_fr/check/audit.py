@@ -184,7 +184,7 @@ def _faulty_rules(network: Network, leaf: Node) -> Iterator[dict[str, Any]]:
     for node in reversed(network.nodes):
         if isinstance(node.op, CustomOp):
             for position, parent in enumerate(node.inputs):
-                if parent in on_path and _is_faulty(node, node.op, position):
+                if (on_path is None or parent in on_path) and _is_faulty(node, node.op, position):
                     yield {"op": node.op.name, "position": position + 1}
 
 

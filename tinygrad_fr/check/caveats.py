@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ..engine.node import Node
+from ..ops import elementwise
 from . import wording
 from .network import Network
+from .rounding import precision_of
 from .wording import listed
 
 
@@ -23,6 +25,9 @@ def caveats(
         yield wording.ZERO_GRADIENT(lang, names=listed(zeros))
     if kinks:
         yield wording.KINK(lang, ops=listed(kinks))
+    written_logs = (node.op is elementwise.log for cost in network.costs for node in cost.exits)
+    if any(written_logs) and saturated(network, precision_of(network.root.value)):
+        yield wording.SATURATES(lang)
     if shapes := _crossed_shapes(network):
         yield wording.CROSSED(lang, **shapes)
 
@@ -44,7 +49,7 @@ def _zero_weights(network: Network) -> list[Node]:
 def _crossed_shapes(network: Network) -> dict[str, tuple[int, ...]] | None:
     """A column of m predictions against a flat or row target silently makes m × m terms."""
     for node in network.nodes:
-        if node.op and node.op.name in ("subtract", "multiply") and np.ndim(node.value) == 2:
+        if node.op in (elementwise.subtract, elementwise.multiply) and np.ndim(node.value) == 2:
             m = len(node.value)
             shapes = [np.shape(x) for x in node.saved[1:]]
             is_data = [parent is None or not parent.depth for parent in node.inputs]

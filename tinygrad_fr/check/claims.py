@@ -112,7 +112,9 @@ def _by_key(network: Network, gradients: Mapping[Any, Any]) -> Iterator[Claim]:
         named[name].add(node)
     for position, (key, given) in enumerate(gradients.items()):
         if isinstance(key, Variable):
-            yield _claim(network.names.get(key._node, f"gradients[{position}]"), key._node, given)
+            yield _claim(
+                network.names.get(key._node, key.name or f"gradients[{position}]"), key._node, given
+            )
         elif not isinstance(key, str):
             raise TypeError(f"A key must be a name, a Value or a Tensor, not {key!r}.")
         elif (meant := meant_by(key, named)) is None:

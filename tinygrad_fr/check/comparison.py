@@ -13,8 +13,8 @@ from ..engine.node import Node
 from .claims import Claim
 from .rounding import written_precision
 
-# A faulty formula has its own rounding, which was not measured.
-_LEAST_RTOL_OF_A_MISTAKE = 1e-6
+# Below, an ε in a denominator would hide a mistake. Above, anything would resemble one.
+_BOUNDS_ON_RTOL = (1e-6, 1e-2)
 
 
 @dataclass(eq=False)
@@ -42,7 +42,7 @@ class Comparison:
 
     @cached_property
     def is_zero(self) -> bool:
-        return bool(np.all(abs(self.exact) <= self.noise))
+        return bool(np.all(abs(self.textbook) <= self.noise))
 
     def replayed(self, blames: Mapping[Node, Any]) -> Any:
         """This gradient in a replay. A node that the replay stepped over keeps autograd's."""
@@ -61,10 +61,19 @@ class Comparison:
         errors = abs(self.aligned - expected) / np.where(scale == 0, 1, scale)
         return np.where(np.isnan(errors), np.inf, errors)
 
+    def is_unaffected(self, predicted: Any) -> bool:
+        """Whether a mistake that predicts these numbers leaves this gradient as it should be."""
+        allowed = self.rtol * abs(self.textbook) + self.noise
+        return bool(np.all(abs(predicted - self.textbook) <= allowed))
+
     def resembles(self, numbers: Any, predicted: Any, factor: float = 1.0) -> bool:
         """Whether ``numbers`` are what a mistake predicts, times ``factor``."""
-        size = np.max(abs(predicted), initial=0)
-        noise = self.noise if np.shape(self.noise) == np.shape(numbers) else np.max(self.noise)
-        allowed = abs(factor) * (max(self.rtol, _LEAST_RTOL_OF_A_MISTAKE) * size + noise)
-        gap = abs(numbers - factor * predicted)
-        return bool(size < np.inf and np.all(gap <= allowed + self.rounded_by))
+        size = abs(factor) * np.max(abs(predicted), initial=0)
+        gap = np.max(abs(numbers - factor * predicted), initial=0)
+        return bool(gap <= self._rtol_of_a_mistake * size + self.rounded_by < np.inf)
+
+    @cached_property
+    def _rtol_of_a_mistake(self) -> float:
+        """A faulty formula is taken to be as noisy as the right one, within bounds."""
+        noise = np.max(self.noise, initial=0) / (np.max(abs(self.textbook), initial=0) or 1)
+        return float(np.clip(self.rtol + noise, *_BOUNDS_ON_RTOL))

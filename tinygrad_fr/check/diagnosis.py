@@ -62,15 +62,21 @@ class _Theory(NamedTuple):
     @property
     def is_proven(self) -> bool:
         """One number is a multiple of any other, so each free choice needs a number to spare."""
-        numbers = sum(int(np.count_nonzero(e.reading.numbers)) for e in self.explains.values())
         if not self.explains or self.factor == ONE:
             return bool(self.explains)
+        evidence = sum(_distinct_sizes(each.reading.numbers) for each in self.explains.values())
         precise = all(c.rtol < 1e-5 and not c.rounded_by for c in self.explains)
+        if not self.faults:
+            return evidence > 1 or bool(self.factor.powers) or (precise and self.factor.is_round)
         if self.factor.powers:
-            return numbers > 1 or precise or not self.faults
-        if self.factor.is_round and precise and not self.faults:
-            return True
-        return numbers > 1 + len(self.faults)
+            return evidence > 1 or (precise and not self.contradictions)
+        return evidence > 1 + len(self.faults) and not self.contradictions
+
+
+def _distinct_sizes(numbers: Any) -> int:
+    """Roughly, how many independent numbers there are: (x, −x, 0) is only one."""
+    sizes = abs(numbers[numbers != 0][:100])
+    return len(np.unique(np.round(np.log(sizes), 3)))
 
 
 class Diagnosis:
@@ -88,9 +94,6 @@ class Diagnosis:
         self.found: dict[Comparison, Explanation] = {}
 
     def explanations(self) -> dict[Comparison, Explanation]:
-        for comparison in list(self.remaining):
-            if explanation := self._wrong_sum(comparison):
-                self._accept({comparison: explanation})
         theories = [
             *self._theories((), {c: c.exact for c in self.remaining}),
             *self._theories((), {c: c.textbook for c in self.remaining}),
@@ -109,6 +112,9 @@ class Diagnosis:
             )
             # What is still wrong may come from a second fault, further back, on top of these.
             known = best.faults if 0 < len(best.faults) < _MOST_FAULTS else None
+        for comparison in list(self.remaining):
+            if explanation := self._wrong_sum(comparison):
+                self._accept({comparison: explanation})
         return self.found
 
     def _accept(self, explanations: dict[Comparison, Explanation]) -> None:
@@ -122,8 +128,8 @@ class Diagnosis:
             fits = partial(comparison.resembles, given, summed)
             # After a softmax the terms cancel, and both sums are no more than rounding.
             both_zero = max(np.max(abs(given)), np.max(abs(summed))) < comparison.rtol * size
-            if both_zero and comparison.aligned is not None:
-                continue
+            if both_zero and comparison.aligned is not None and not given.any():
+                continue  # Exact zeros could come from anywhere.
             factor = ONE if both_zero else self.factors.fit(given, summed, fits)
             if factor and factor.powers:
                 return Explanation(Reading(given, "not_summed", reason), (), factor)
@@ -137,7 +143,7 @@ class Diagnosis:
             blames = replay(self.network, reduce(or_, (each.changes for each in faults)))
             predicted = {c: c.replayed(blames) for c in self.remaining}
             if theories := list(self._theories(faults, predicted)):
-                spoilt = sum(not c.resembles(c.replayed(blames), c.textbook) for c in self.right)
+                spoilt = sum(not c.is_unaffected(c.replayed(blames)) for c in self.right)
                 yield from (theory._replace(contradictions=spoilt) for theory in theories)
 
     def _suspect_layers(self) -> range:
@@ -167,8 +173,8 @@ class Diagnosis:
             fits = partial(comparison.resembles, reading.numbers, predicted)
             if not (factor := self.factors.fit(reading.numbers, predicted, fits)):
                 continue
-            unaffected = comparison.resembles(predicted, comparison.textbook)
-            if comparison.is_zero and (unaffected or not faults):
+            unaffected = not faults or comparison.is_unaffected(predicted)
+            if comparison.is_zero and unaffected:
                 continue  # Any multiple of noise is noise.
             explanation = Explanation(reading, () if unaffected else faults, factor)
             if explanation.causes:

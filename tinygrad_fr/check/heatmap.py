@@ -37,7 +37,7 @@ def heatmap(verdicts: Sequence[Verdict], lang: str) -> Any:
         limit = max(_largest(numbers) for numbers in panels.values()) or 1.0
         all_axes = strip.subplots(1, len(panels), squeeze=False)[0]
         images = [_draw(axes, *panel, limit, lang) for axes, panel in zip(all_axes, panels.items())]
-        strip.colorbar(images[0], ax=list(all_axes))
+        strip.colorbar(next(filter(None, images), None), ax=list(all_axes))
     return figure
 
 
@@ -65,7 +65,7 @@ def _largest(numbers: Any) -> float:
 
 def _draw(axes: Any, title: str, numbers: Any, limit: float, lang: str) -> Any:
     axes.set_title(title, fontsize="medium")
-    if numbers is None:
+    if numbers is None or not numbers.size:
         axes.text(0.5, 0.5, wording.NO_MAP(lang), ha="center", color="gray")
         axes.set_axis_off()
         return None

@@ -29,7 +29,8 @@ def claims_from(
         keys = {key: branch for tree in reversed(dicts) for key, branch in tree.items()}
         return checked(list(paired(keys | arguments, gradients, "analytic", names, True))), False
 
-    options, errors = [], []
+    options: list[list[Claim]] = []
+    errors = []
     for wrt in _layouts(list(arguments.values()), gradients, chosen_by_user):
         try:
             claims = checked(list(paired(wrt, gradients, "argnums", names, True)))

@@ -53,7 +53,7 @@ class Judge:
         nodes = {node for claim in claims for node in claim.nodes}
         self.samples, outputs = network.sizes(nodes)
         self.factors = Factors(self.samples, outputs)
-        textbook = replay(network, Changes())
+        self.textbook = textbook = replay(network, Changes())
         noise = rounding_noise(network, textbook, nodes, self.eps)
         self.comparisons = []
         for claim in claims:
@@ -120,9 +120,11 @@ class Judge:
         is_finite = forward_origin(network) is None
         yield network.blames, "" if is_finite else wording.SATURATED(lang)
         if guard := max((cost.guard for cost in network.costs), default=0):
-            yield replay(network, Changes()), wording.GUARDED(lang, eps=f"{guard:.2g}")
+            yield self.textbook, wording.GUARDED(lang, eps=f"{guard:.2g}")
         elif saturated(network, self.eps):
-            yield replay(network, Changes()), wording.SATURATED(lang)
+            yield self.textbook, wording.SATURATED(lang)
+        else:
+            yield self.textbook, wording.OTHER_SIDE(lang) if self.kinks.names else ""
         for changes in self.kinks.conventions() if self.kinks.names else ():
             yield replay(network, changes), wording.OTHER_SIDE(lang)
         for eps, changes in guarded_slopes(network) if self._is_nearly_right() else ():

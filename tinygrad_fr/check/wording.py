@@ -86,12 +86,9 @@ PER_SAMPLE = Phrase(
     "dans les gradients des paramètres.",
 )
 SATURATED = Phrase(
-    "Your derivation is right, but the forward pass saturates: a prediction rounds to 0 or 1, so "
-    "its log, and autograd after it, cannot be trusted. Use nn.BCELoss or nn.CrossEntropyLoss, "
-    "which are exact, or smaller weights.",
-    "Votre calcul est juste, mais la propagation avant sature : une prédiction s’arrondit à 0 ou "
-    "à 1, ce qui fausse son logarithme, puis autograd. Utilisez nn.BCELoss ou "
-    "nn.CrossEntropyLoss, qui sont exacts, ou des poids plus petits.",
+    "Your derivation is right. Your loss saturates, and autograd follows it where a − y does not.",
+    "Votre calcul est juste. Votre coût sature, ce qui se répercute sur autograd, mais pas sur "
+    "a − y.",
 )
 GUARDED = Phrase(
     "Your derivation is right for the log loss. Autograd differs only because it also "
@@ -375,16 +372,24 @@ ZERO_WEIGHTS = Phrase(
     "aléatoires.",
 )
 ZERO_GRADIENT = Phrase(
-    "The gradient is zero here for {names}, so a wrong sign or factor cannot show. Check at "
-    "another point too.",
-    "Le gradient est nul ici pour {names} : une erreur de signe ou de facteur ne se verrait pas. "
-    "Vérifiez aussi en un autre point.",
+    "The gradient is zero here, to within rounding, for {names}: a wrong sign or factor cannot "
+    "show. Check at another point too.",
+    "Aux arrondis près, le gradient est nul ici pour {names} : une erreur de signe ou de facteur "
+    "ne se verrait pas. Vérifiez aussi en un autre point.",
 )
 KINK = Phrase(
     "This point is on a kink ({ops}), where there is no derivative and the slope is a "
     "convention. Check at another point too.",
     "On est ici sur un point anguleux ({ops}), où la dérivée n’existe pas et où la pente est "
     "affaire de convention. Vérifiez aussi en un autre point.",
+)
+SATURATES = Phrase(
+    "The forward pass saturates: a prediction is so near 0 or 1 that a log of it, and the "
+    "gradient through that log, cannot be trusted. Check with smaller weights too, or use "
+    "nn.BCELoss or nn.CrossEntropyLoss, which stay exact.",
+    "La propagation avant sature : une prédiction est si proche de 0 ou de 1 que son logarithme, "
+    "et le gradient qui le traverse, ne sont plus fiables. Vérifiez aussi avec des poids plus "
+    "petits, ou utilisez nn.BCELoss ou nn.CrossEntropyLoss, qui restent exacts.",
 )
 CROSSED = Phrase(
     "The forward pass combines shapes {left} and {right}, which broadcast to {result}. If they "
