@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..ops.indexing import Index
+from ..ops.indexing import Index, traced_parts
 from ..ops.op import Operand
 
 
@@ -29,17 +29,17 @@ def _scatter_flat(values: Any, positions: Any, size: int) -> Any:
 def _positions(shape: tuple[int, ...], index: Index) -> Any:
     """The flat position of each element that ``index`` picks."""
     grid = np.arange(math.prod(shape)).reshape(shape)
-    traced = [part for part in index if isinstance(part, Operand)]
+    traced = traced_parts(index)
     if not traced:
         return np.asarray(grid[index])
     # Such as log_p[np.arange(m), labels], where the labels change with the batch.
     parts = [part for part in index if isinstance(part, (Operand, np.ndarray, int))]
     if len(parts) != len(index) or any(np.result_type(_dtype(p)).kind == "b" for p in parts):
-        traced[0]._refuse_reading()  # type: ignore[attr-defined]
+        traced[0]._refuse_reading()
     row: Any = 0
     for part, length in zip(index, shape):
-        if isinstance(part, Operand):
-            ((part >= -length) & (part < length)).guard()  # type: ignore[operator]
+        if hasattr(part, "guard"):
+            ((part >= -length) & (part < length)).guard()
         row = row * length + part % length
     rest = grid[(0,) * len(index)]
     return row.reshape(*row.shape, *[1] * rest.ndim) * rest.size + rest

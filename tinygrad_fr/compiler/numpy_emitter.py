@@ -29,7 +29,8 @@ def emit_numpy(step: Step, buffers: dict[str, Any]) -> Callable[[int], None]:
         _Printer(program, buffers, scope).lines if program else [] for program in step.programs
     ]
     exec("\n".join(["def run(steps):", *indent(training_loop(*bodies))]), scope)
-    return np.errstate(all="ignore")(scope["run"])
+    run: Callable[[int], None] = scope["run"]
+    return np.errstate(all="ignore")(run)
 
 
 class _Printer:
@@ -142,7 +143,7 @@ class _Printer:
         first = operands[0]
         if x.op in VIEWS:
             self.arrays[x] = getattr(np, x.op)(first, x.detail)
-            if not np.may_share_memory(self.arrays[x], first):  # This reshape has to copy.
+            if x.size and not np.may_share_memory(self.arrays[x], first):  # A reshape that copies.
                 self._call(np.copyto, self.arrays[x].reshape(first.shape), first)
             return
         out = self._result(x)
@@ -154,9 +155,8 @@ class _Printer:
             self._call(out.fill, 0)
             self._call(np.add.at, out, operands[1], first)
         elif x.op == "where":
-            self.lines.append(
-                f"{self._name(out)}[...] = {self._name(np.where)}({', '.join(map(self._name, operands))})"
-            )
+            chosen = f"{self._name(np.where)}({', '.join(map(self._name, operands))})"
+            self.lines.append(f"{self._name(out)}[...] = {chosen}")
         elif x.op in REDUCTIONS:
             self._print_reduction(x, first, out)
         elif x.op in ("maximum", "minimum"):  # These two only take out by keyword.

@@ -12,7 +12,12 @@ import numpy as np
 Shape = tuple[int, ...]
 
 VIEWS = frozenset({"reshape", "transpose", "broadcast_to"})
-REDUCTIONS = {"sum": np.add, "prod": np.multiply, "max": np.maximum, "min": np.minimum}
+REDUCTIONS: dict[str, Any] = {
+    "sum": np.add,
+    "prod": np.multiply,
+    "max": np.maximum,
+    "min": np.minimum,
+}
 SOURCES = frozenset({"input", "constant"})
 # Any other primitive is elementwise: a ufunc under its NumPy name, "where" or "astype".
 NOT_ELEMENTWISE = frozenset({*VIEWS, *REDUCTIONS, *SOURCES, "matmul", "take", "scatter"})

@@ -92,6 +92,8 @@ class Tracer:
             read("weights"), read("gradient"), state, bundle.settings(setting)
         )
         results = {"weights": weights, **{name: state[name] for name in bundle.memory}}
+        # An input kept as it is must be copied, before its own new value overwrites it.
+        results = {name: x + 0 if x.instruction.op == "input" else x for name, x in results.items()}
         return {counter: state["step"].instruction} | {
             Slot(bundle.buffer(name)): result.astype(bundle.dtype).instruction
             for name, result in results.items()

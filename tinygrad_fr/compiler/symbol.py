@@ -21,10 +21,10 @@ from .trace import Trace, TraceError
 class Symbol(ArrayLike):
     """Takes the place of an ndarray, inside a Tensor or in an optimiser's update."""
 
-    __slots__ = ("instruction", "trace")
+    __slots__ = ("instruction", "owner")
 
     def __init__(self, trace: Trace, instruction: Instruction) -> None:
-        self.trace = trace
+        self.owner = trace
         self.instruction = instruction
 
     @property
@@ -61,21 +61,21 @@ class Symbol(ArrayLike):
 
     @property
     def sample(self) -> Any:
-        return self.trace.samples[self.instruction]
+        return self.owner.samples[self.instruction]
 
     def lift(self, operand: Any) -> Symbol:
         if not isinstance(operand, Symbol):
             value = (
                 operand if type(operand) in (float, int, bool) else np.array(as_operand(operand))
             )
-            return Symbol(self.trace, self.trace.constant(value))
-        if operand.trace is not self.trace:
+            return Symbol(self.owner, self.owner.constant(value))
+        if operand.owner is not self.owner:
             raise TraceError("it uses a value that an earlier call of forward left behind.")
         return operand
 
     def emit(self, op: str, inputs: Sequence[Symbol], compute: Any, detail: Any = None) -> Symbol:
         instructions = tuple(x.instruction for x in inputs)
-        return Symbol(self.trace, self.trace.emit(op, instructions, compute, detail))
+        return Symbol(self.owner, self.owner.emit(op, instructions, compute, detail))
 
     def _cast(self, dtype: Any) -> Symbol:
         return self.emit("astype", [self], np.asarray, np.dtype(dtype))
@@ -107,7 +107,7 @@ class Symbol(ArrayLike):
 
     def guard(self) -> None:
         """Ask that all of these booleans be true, at each step."""
-        self.trace.guards.append(self)
+        self.owner.guards.append(self)
 
     def _plain(self) -> Any:
         return self
@@ -128,7 +128,7 @@ class Symbol(ArrayLike):
 
 
 class Setting(Symbol):
-    """An optimiser's setting that is known not to be zero, so that ``if momentum:`` can be traced."""
+    """An optimiser's setting that is known not to be zero, so ``if momentum:`` can be traced."""
 
     __slots__ = ()
 

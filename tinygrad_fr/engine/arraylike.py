@@ -117,7 +117,8 @@ def _without_rule(function: Any, name: str, args: Any, kwargs: Any, is_query: bo
         if not isinstance(x, Arithmetic):
             return x
         # Read-only, so that a function like np.copyto raises instead of writing to a copy.
-        array = np.array(x._plain() if is_query else x._untracked(name))
+        value = x._plain() if is_query else x._untracked(name)
+        array = np.array(value if is_query else unwrap(value))
         array.flags.writeable = False
         return array
 

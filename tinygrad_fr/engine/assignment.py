@@ -82,15 +82,17 @@ class Assignable(Stored, ArrayLike):
         return None if self._view is None else self._view.base()
 
     def __getitem__(self, index: Any) -> Any:
-        params = {"index": frozen_index(index)}
+        parts = index if type(index) is tuple else (index,)
+        basic = _BASIC.issuperset(map(type, parts))
+        params = {"index": parts if basic else frozen_index(parts)}
         node, buffer = self._node, self._buffer
         if buffer is not None and buffer.size >= _LARGE and not node.logits:
             whole, part = buffer, buffer[params["index"]].copy()  # The rule needs only the shape.
         else:
             whole = self._current().value
-            part = _read(whole, params["index"])
+            part = whole[parts] if basic else getitem(whole, **params)
         result = self._result(record(getitem, (node,), (whole,), params, part))
-        if part.ndim and _BASIC.issuperset(map(type, params["index"])):
+        if part.ndim and (basic or _BASIC.issuperset(map(type, params["index"]))):
             result._view = view_of(self, getitem, params)
         return result
 
@@ -107,7 +109,7 @@ class Assignable(Stored, ArrayLike):
         source, written = source_of(_without_leading_ones(value, self._plain(), index))
         self._refuse_leaf_write()
         if source is not None and source.tracked and mode.recording:
-            self._refuse_rounding(np.result_type(written))
+            self._refuse_rounding(getattr(written, "dtype", np.dtype(float)))
         params = {"index": index}
         large = self._node.value.size >= _LARGE
         if large and not any(isinstance(x, Operand) for x in (self._node.value, written, *index)):
@@ -152,21 +154,13 @@ class Assignable(Stored, ArrayLike):
     __imod__, __ifloordiv__ = _in_place(elementwise.remainder), _in_place(elementwise.floor_divide)
 
 
-def _read(whole: Any, index: Index) -> Any:
-    # An index may itself be an operand, while a compiler traces.
-    for part in index:
-        if isinstance(part, Operand):
-            return part._apply(getitem, (whole,), {"index": index})
-    return whole[index]
-
-
 def _without_leading_ones(value: Any, whole: Any, index: Index) -> Any:
     """NumPy lets a (1, 3) be written to a (3,), which is not something broadcasting can undo."""
     if isinstance(value, (int, float)):
         return value
     value = as_operand(value)
     if value.ndim and value.shape[0] == 1:
-        extra = value.ndim - _read(whole, index).ndim
+        extra = value.ndim - getitem(whole, index=index).ndim
         if extra > 0:
             return value.reshape(value.shape[extra:])
     return value

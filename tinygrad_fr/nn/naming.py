@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..engine.node import Node
+from ..engine.node import Call, Node
 from .module import Module
 
 
@@ -20,7 +20,10 @@ def modules_called(nodes: Sequence[Node]) -> list[tuple[Module, tuple[Node, ...]
     """Each module call, with its input nodes and its output node, innermost first."""
     calls: list[tuple[Module, tuple[Node, ...], Node]] = []
     for node in nodes:
-        chain, call = [], node.call
+        if node.call is None:
+            continue
+        chain = []
+        call: Call | None = node.call
         while call is not None:
             module, inputs, call = call
             chain.append((module, tuple(inputs), node))
@@ -30,7 +33,8 @@ def modules_called(nodes: Sequence[Node]) -> list[tuple[Module, tuple[Node, ...]
 
 def models_of(nodes: Sequence[Node]) -> dict[str, Module]:
     """The outermost modules, keyed by a prefix for their names: none if there is only one."""
-    called = {id(module): module for module, _, _ in modules_called(nodes)}
+    outermost = (node.call[0] for node in nodes if node.call)
+    called = {id(module): module for module in outermost}
     inner = {id(sub) for module in called.values() for sub in module.modules() if sub is not module}
     models = [
         m for key, m in called.items() if key not in inner and any(True for _ in m.parameters())
@@ -56,8 +60,11 @@ def layer_calls(nodes: Sequence[Node]) -> list[LayerCall]:
         for prefix, model in models_of(nodes).items()
         for name, module in model.named_modules()
     }
+    calls = modules_called(nodes)
+    modules = {id(module): module for module, _, _ in calls}
+    layers = {key for key, module in modules.items() if next(module.children(), None) is None}
     return [
         LayerCall(paths.get(id(module), ""), module, inputs, output)
-        for module, inputs, output in modules_called(nodes)
-        if not any(True for _ in module.children())
+        for module, inputs, output in calls
+        if id(module) in layers
     ]

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from .op import Op
+from .op import Op, Operand
 
 Index = tuple[Any, ...]
 
@@ -14,6 +15,17 @@ Index = tuple[Any, ...]
 def may_repeat(index: Index) -> bool:
     """Only an array of integers can name the same element twice."""
     return any(isinstance(part, np.ndarray) and part.dtype.kind != "b" for part in index)
+
+
+def traced_parts(index: Iterable[Any]) -> list[Any]:
+    """While the compiler traces, an index may hold operands, which then take over the op."""
+    return [part for part in index if isinstance(part, Operand)]
+
+
+def _getitem(x: Any, index: Index) -> Any:
+    if traced := traced_parts(index):
+        return traced[0]._apply(getitem, (x,), {"index": index})
+    return x[index]
 
 
 class Scattered:
@@ -46,6 +58,8 @@ class Scattered:
 
 
 def _scatter(*pieces: Any, indices: tuple[Index, ...], shape: tuple[int, ...]) -> Any:
+    if traced := traced_parts(part for index in indices for part in index):
+        return traced[0]._apply(scatter, pieces, {"indices": indices, "shape": shape})
     total = np.zeros(shape, pieces[0].dtype)
     for piece, index in zip(pieces, indices):
         if not may_repeat(index):
@@ -79,7 +93,7 @@ def _blame_written(g: Any, out: Any, x: Any, value: Any, index: Index) -> Any:
 
 getitem = Op(
     "getitem",
-    lambda x, index: x[index],
+    _getitem,
     lambda g, out, x, index: Scattered(g, index, x.shape),
     kind="move",
 )

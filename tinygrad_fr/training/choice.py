@@ -3,28 +3,9 @@
 import math
 from importlib.util import find_spec
 
-from .. import nn, optim
 from ..compiler.program import SOURCES, VIEWS, Program, Step
-from .run import Run
 
 FEWEST_TRACED_STEPS = 100  # Tracing costs about as much as this many small eager steps save.
-
-_LIBRARY = {getattr(nn, name) for name in nn.__all__} - {nn.Module} | {
-    optim.SGD,
-    optim.Adam,
-    optim.AdamW,
-}
-_BEHAVIOUR = ("forward", "update", "step", "memory")
-
-
-def users_code(run: Run) -> str | None:
-    """The name of the first part of the step that is not known to be pure, if there is one."""
-    for part in (*run.model.modules(), run.loss_function, run.optimizer):
-        if any(part is getattr(nn.functional, name) for name in nn.functional.__all__):
-            continue
-        if type(part) not in _LIBRARY or not vars(part).keys().isdisjoint(_BEHAVIOUR):
-            return getattr(part, "__name__", type(part).__name__)
-    return None
 
 
 def compiled_backend(step: Step, steps: int, epochs: int) -> tuple[str, str]:
@@ -47,7 +28,7 @@ def compiled_backend(step: Step, steps: int, epochs: int) -> tuple[str, str]:
 
 
 def _saving(program: Program | None) -> float:
-    """Seconds per step, on an ordinary laptop: NumPy's cost per call, and per pass over an array."""
+    """Seconds per step on an ordinary laptop: NumPy's cost per call, and per pass over data."""
     seconds = 0.0
     for x in program.instructions if program else ():
         if x.op not in VIEWS | SOURCES and not x.weak:

@@ -25,18 +25,18 @@ _LONGEST_BURST = 2**16
 
 
 class TracedStep:
-    """The programs of a run's step. With ``twice``, they must come out the same a second time."""
+    """The programs of a run's step. With users' code in it, it is traced twice and compared."""
 
     def __init__(self, run: Run, library_only: bool) -> None:
         if type(run.optimizer).step is not Optimizer.step:
             raise TraceError(f"{type(run.optimizer).__name__} has a step() of its own.")
         self.run = run
         self.layout = _layout(run)
-        self.step = self._trace(library_only, None)
+        self.step = self._trace(None)
         if self.tracer.trained != set(self.state.optimised):
-            self.step = self._trace(library_only, self.tracer.trained)
+            self.step = self._trace(self.tracer.trained)
         if not library_only:
-            again = self._trace(library_only, self.tracer.trained)
+            again = self._trace(self.tracer.trained)
             if any(
                 a and b and a.listing() != b.listing()
                 for a, b in zip(self.step.programs, again.programs)
@@ -46,10 +46,10 @@ class TracedStep:
                     "from np.random or count their calls. For noise, use nn.Dropout."
                 )
 
-    def _trace(self, library_only: bool, trained: Any) -> Step:
+    def _trace(self, trained: Any) -> Step:
         run, schedule = self.run, self.run.schedule
         self.state = TrainingState(run.parameters(), run.optimizer, trained)
-        self.tracer = tracer = Tracer(self.state, run.loss, targets_checked=library_only)
+        self.tracer = tracer = Tracer(self.state, run.loss, targets_checked=run.has_library_loss)
         size, last = schedule.batch_size, schedule.last_batch_size
         gradient = tracer.gradient(
             Batch(*run.data, size, "rows" if schedule.per_epoch > 1 else None)

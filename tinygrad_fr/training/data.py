@@ -47,9 +47,10 @@ def _table(data: Any, name: str, dtype: Any) -> Any:
     finite = np.isfinite(clean)
     if not finite.all():
         position = tuple(np.argwhere(~finite)[0].tolist())
+        found = str(array[position]).replace("nan", "NaN") + describe_position(position, data)
         raise ValueError(
-            f"{name} has {str(array[position]).replace('nan', 'NaN')}{describe_position(position, data)}, which is not a "
-            f"finite {np.dtype(dtype)}. Fill or drop such values ({np.sum(~finite)} in all)."
+            f"{name} has {found}, which is not a finite {np.dtype(dtype)}. Fill or drop such "
+            f"values ({np.sum(~finite)} in all)."
         )
     return clean
 

@@ -26,6 +26,7 @@ class EagerBackend:
     def __init__(self, run: Run) -> None:
         self.run = run
         self._epoch_gradient: dict[Any, Any] = {}
+        self._saw_whole_epoch = run.steps % run.schedule.per_epoch == 0
 
     def advance(self, steps: int) -> None:
         """Take up to this many steps: fewer only on converging."""
@@ -75,15 +76,17 @@ class EagerBackend:
             mean[parameter] = mean.get(parameter, 0) + share * parameter._node.grad
         if not ends_epoch:
             return False
-        self._epoch_gradient = {}
-        return bool(sum(np.sum(np.square(g, dtype=np.float64)) for g in mean.values()) < tol * tol)
+        whole, self._saw_whole_epoch, self._epoch_gradient = self._saw_whole_epoch, True, {}
+        return whole and bool(
+            sum(np.sum(np.square(g, dtype=np.float64)) for g in mean.values()) < tol * tol
+        )
 
     def _divergence(self, problem: str) -> DivergenceError:
         run = self.run
         if run.steps:
             hint = f"Try a learning rate below {run.optimizer.lr:g}, and standardise the features."
         else:
-            hint = "This is the first step: check the weights, the scale of the data, and any log or division."
+            hint = "Check the initial weights, the scale of the data, and any log or division."
         return DivergenceError(
             f"Training diverged at epoch {len(run.history.loss)} (counting from 0): {problem}. "
             f"The model keeps its last finite weights. {hint}",

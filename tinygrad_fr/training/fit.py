@@ -7,19 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.conversion import as_operand
-from ..engine.mode import no_grad
-from ..engine.tensor import Tensor
-from ..nn.losses import Loss
 from ..nn.module import Module
 from ..optim import Optimizer
 from ..randomness import generator
-from .choice import FEWEST_TRACED_STEPS, compiled_backend, users_code
+from .choice import FEWEST_TRACED_STEPS, compiled_backend
 from .compiled import CompiledBackend, TracedStep
-from .data import Data, prepare
+from .data import prepare
 from .eager import EagerBackend
 from .history import History
 from .progress import Progress
+from .purity import first_users_part
 from .run import Run
 from .schedule import Schedule
 
@@ -69,6 +66,11 @@ def fit(
     dtype = optimizer.parameters()[0].dtype
     data = prepare(X, y, dtype)
     held_out = None if validation is None else prepare(*validation, dtype, "The validation ")
+    if held_out and held_out.X.shape[1:] != data.X.shape[1:]:
+        raise ValueError(
+            f"A validation sample has shape {held_out.X.shape[1:]}, but a training sample has "
+            f"shape {data.X.shape[1:]}."
+        )
     seed = int(generator().integers(2**63)) if seed is None else seed
     schedule = Schedule(len(data.X), batch_size or len(data.X), shuffle, seed, optimizer.steps)
     history = History(backend, "It was asked for.")
@@ -79,6 +81,9 @@ def fit(
             stepper = _start(run, steps, callback is not None)
             with closing(Progress(epochs, progress)) as bar:
                 _train(run, stepper, steps, callback, bar)
+        except KeyboardInterrupt as interrupt:
+            interrupt.history = history  # type: ignore[attr-defined]
+            raise
         finally:
             for parameter in run.parameters():
                 parameter.grad = None
@@ -86,9 +91,8 @@ def fit(
 
 
 def _start(run: Run, steps: int, has_callback: bool) -> EagerBackend | CompiledBackend:
-    history, own_code = run.history, users_code(run)
-    for data in filter(None, (run.data, run.validation)):
-        _check_targets(run, data, own_code is None)
+    history = run.history
+    own_code = first_users_part(run.model, run.loss_function, run.optimizer)
     if history.backend == "auto" and own_code:
         history.backend = "eager"
         history.reason = (
@@ -127,19 +131,6 @@ def _train(
                 return
             if not run.model.training:  # The callback has evaluated the model.
                 run.model.train()
-
-
-def _check_targets(run: Run, data: Data, library_only: bool) -> None:
-    """Have the loss look at every target now, rather than at each batch's in its turn."""
-    if not (library_only or isinstance(run.loss_function, Loss)) or (
-        data is run.data and run.schedule.per_epoch == 1 and run.history.backend == "eager"
-    ):
-        return
-    with no_grad(), run.in_mode(training=False), np.errstate(all="ignore"):
-        shape = np.shape(as_operand(run.model(Tensor(data.X[:2]))))
-        if shape[:1] == (len(data.X[:2]),):
-            neutral = np.full((len(data.X), *shape[1:]), 0.5, data.X.dtype)
-            run.loss_function(neutral, data.y)
 
 
 def _check_arguments(

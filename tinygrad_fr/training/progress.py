@@ -12,7 +12,7 @@ _LONG_RUN = 1.0  # Seconds.
 
 
 class Progress:
-    """``wanted`` is True, False, or None for a bar only if the run is long and someone can see it."""
+    """With ``wanted=None``, there is a bar only if the run is long and someone can see it."""
 
     def __init__(self, epochs: int, wanted: bool | None) -> None:
         self.epochs = epochs

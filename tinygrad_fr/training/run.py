@@ -5,16 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..engine.variable import Variable
+from ..engine.tensor import Tensor
+from ..engine.value import Value
+from ..nn.inputs import same_samples
 from ..nn.module import Module
 from ..optim import Optimizer
 from .data import Data
 from .history import History
 from .interrupts import Interrupts
+from .purity import is_library
 from .schedule import Schedule
 
 
@@ -30,24 +34,41 @@ class Run:
     history: History
     steps: int = 0
     interrupts: Interrupts = field(default_factory=Interrupts)
+    _targets_checked: bool = False
     _loss_so_far: float = 0.0  # Of the epoch that is under way.
 
     def parameters(self) -> list[Any]:
         return list(dict.fromkeys([*self.optimizer.parameters(), *self.model.parameters()]))
 
     def loss(self, X: Any, y: Any) -> Any:
-        loss = self.loss_function(self.model(X), y)
-        if not isinstance(loss, Variable):
+        prediction = self.model(X)
+        shape = getattr(prediction, "shape", y.shape)
+        if self.has_library_loss and not self._targets_checked and shape[:1] == X.shape[:1]:
+            self._check_targets(shape[1:])
+        if shape != y.shape and same_samples(shape, y.shape):
+            y = y.reshape(shape)  # So that a loss written by hand cannot broadcast them.
+        loss = self.loss_function(prediction, y)
+        if not isinstance(loss, (Tensor, Value)):
             raise TypeError(
                 f"The loss must return a Tensor or a Value, but it returned {type(loss).__name__}. "
                 "Compute it from the prediction itself, without .data or .item()."
             )
-        if np.size(loss) != 1:
+        if loss.size != 1:
             raise ValueError(
-                f"The loss must be one number, but it has shape {np.shape(loss)}. Use "
+                f"The loss must be one number, but it has shape {loss.shape}. Use "
                 'reduction="mean", or np.mean on the result.'
             )
         return loss
+
+    def _check_targets(self, outputs: tuple[int, ...]) -> None:
+        """Show the loss every target now, so that none is refused after weights have changed."""
+        self._targets_checked = True
+        for X, y in filter(None, (self.data, self.validation)):
+            self.loss_function(np.full((len(X), *outputs), 0.5, X.dtype), y)
+
+    @cached_property
+    def has_library_loss(self) -> bool:
+        return is_library(self.loss_function)
 
     @contextmanager
     def in_mode(self, training: bool) -> Iterator[None]:

@@ -22,7 +22,7 @@ class Schedule:
         self._shuffle = shuffle
         self._seed = seed
         self._earlier_steps = earlier_steps
-        self._streams: dict[tuple[int, int], tuple[Any, int]] = {}
+        self._streams: dict[tuple[int, int], Any] = {}
         self._latest: tuple[int, Any] = (-1, None)
 
     def ends_epoch(self, first: int, count: int) -> Any:
@@ -59,10 +59,10 @@ class Schedule:
 
     def uniform(self, draw: int, size: int, first: int, count: int) -> Any:
         """For each of these steps, the ``size`` numbers in [0, 1) of its draw number ``draw``."""
-        generator, position = self._streams.get((draw, size)) or (
-            np.random.Generator(np.random.PCG64([self._seed, draw + 1, size])),
-            0,
-        )
+        if (draw, size) not in self._streams:
+            bits = np.random.PCG64([self._seed, draw + 1, size])
+            self._streams[draw, size] = np.random.Generator(bits), 0
+        generator, position = self._streams[draw, size]
         start = (self._earlier_steps + first) * size
         if start != position:
             generator.bit_generator.advance((start - position) % 2**128)

@@ -1,7 +1,7 @@
 """exp, tanh, log and their kin without a branch or a library call, so that LLVM vectorises them.
 
-Each is within 4 ulp over the whole range, subnormals, infinities and NaN included. Every constant
-has the function's own dtype, or Numba would compute in float64.
+Each is within a few ulp over the whole range, subnormals, infinities and NaN included. Every
+constant has the function's own dtype, or Numba would compute in float64.
 """
 
 import math
@@ -29,7 +29,6 @@ def elementary_functions(real: Any, inline: Callable[[Function], Function]) -> d
     ln2_low, log2_e = real(_LN2 - Fraction(float(ln2_high))), real(1 / _LN2)
     # Adding it rounds a number to a whole one, which then sits in the lowest bits of the sum.
     rounder = real(1.5 * 2.0**info.nmant)
-    rounder_bits = rounder.view(integer)
     lowest, highest = real((info.minexp - info.nmant - 2) * math.log(2)), real(info.maxexp * 0.7)
 
     # Taylor series, highest term first: (eʳ − 1 − r) / r² split by parity, and one for atanh.
@@ -38,35 +37,44 @@ def elementary_functions(real: Any, inline: Callable[[Function], Function]) -> d
     atanh_terms = tuple(real(2 / n) for n in range(21 if double else 9, 1, -2))
 
     @inline
-    def reduce(x: Any) -> Any:
-        """(n, eʳ − 1), where x = n ln 2 + r and |r| ≤ ln 2 / 2."""
+    def power_of_two(n: Any) -> Any:
+        """Only the lowest bits of n count, so it may be the bits of a sum with ``rounder``."""
+        return integer((n + bias) << digits).view(real)
+
+    @inline
+    def exp(x: Any) -> Any:
+        """With x = n ln 2 + r and |r| ≤ ln 2 / 2, eˣ = 2ⁿ eʳ."""
+        x = lowest if x < lowest else x
+        x = highest if x > highest else x
         shifted = x * log2_e + rounder
-        n = shifted - rounder
-        r = x - n * ln2_high - n * ln2_low
+        r = x - (shifted - rounder) * ln2_high - (shifted - rounder) * ln2_low
         square, odd, even = r * r, odd_terms[0], even_terms[0]
         for k in range(1, len(odd_terms)):
             odd, even = odd * square + odd_terms[k], even * square + even_terms[k]
-        return integer(real(shifted).view(integer) - rounder_bits), r + square * (even + r * odd)
-
-    @inline
-    def power_of_two(n: Any) -> Any:
-        return integer((n + bias) << digits).view(real)
-
-    def exp(x: Any) -> Any:
-        x = lowest if x < lowest else x
-        n, fraction = reduce(highest if x > highest else x)
         # In two factors, as 2ⁿ alone may be out of range when the result is not.
-        first = integer(np.int32(n) >> 1)
-        return (one + fraction) * power_of_two(first) * power_of_two(integer(n - first))
+        n = real(shifted).view(integer)
+        half = integer(n >> 1)
+        return (one + (r + square * (even + r * odd))) * power_of_two(half) * power_of_two(n - half)
 
     flat = real(20 if double else 10)  # From here on, tanh rounds to 1.
+    half_ln2, two_log2_e = real(_LN2 / 2), real(2 / _LN2)
+    # Lambert's continued fraction, cut short: tanh r ≈ r P(r²) / Q(r²), highest term first.
+    p_terms = tuple(map(real, (21, 1260, 10395) if double else (1, 15)))
+    q_terms = tuple(map(real, (1, 210, 4725, 10395) if double else (6, 15)))
 
     def tanh(x: Any) -> Any:
-        size = abs(x)
-        n, fraction = reduce(two * (flat if size > flat else size))
-        scale = power_of_two(n)
-        grown = scale * fraction + (scale - one)  # e²ˣ − 1, which keeps its digits near 0.
-        return math.copysign(grown / (grown + two), x)
+        """With |x| = n ln 2 / 2 + r, by the addition formula, as tanh(n ln 2 / 2) is rational."""
+        size = flat if abs(x) > flat else abs(x)
+        shifted = size * two_log2_e + rounder
+        r = size - (shifted - rounder) * half_ln2
+        square, p, q = r * r, p_terms[0], q_terms[0]
+        for k in range(1, len(p_terms)):
+            p = p * square + p_terms[k]
+        for k in range(1, len(q_terms)):
+            q = q * square + q_terms[k]
+        scale = power_of_two(real(shifted).view(integer))
+        below, above = scale - one, scale + one
+        return math.copysign((below * q + above * r * p) / (above * q + below * r * p), x)
 
     smallest, boost = real(info.smallest_normal), real(2.0**info.nmant)
     root_half_bits, boost_log = real(math.sqrt(0.5)).view(integer), real(info.nmant)
@@ -92,8 +100,6 @@ def elementary_functions(real: Any, inline: Callable[[Function], Function]) -> d
         whole = one + x
         lost = (x - (whole - one)) / whole  # What rounding 1 + x took from its logarithm.
         return log(whole) + (lost if (whole > zero) & (whole < infinity) else zero)
-
-    exp = inline(exp)
 
     def logaddexp(x: Any, y: Any) -> Any:
         gap = zero if x == y else -abs(x - y)  # Two equal infinities have no difference.

@@ -1,11 +1,13 @@
 """Has Numba compile a step's source. The only module that imports Numba."""
 
+from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
 import numba
 import numpy as np
 from numba import types
+from numba.core.compiler import Compiler
 
 from .elementary import elementary_functions
 
@@ -33,16 +35,27 @@ def _scope() -> dict[str, Any]:
     }
     for real in (np.float32, np.float64):
         name = real.__name__
-        gemm = types.ExternalFunction(f"tinygrad_fr_gemm_{name}", types.void(*[types.intp] * 13))
-        functions = {"zero": real(0), "one": real(1), "gemm": gemm}
+        functions = {"one": real(1), "gemm": _external(f"gemm_{name}", 13)}
         functions |= elementary_functions(real, _inline)
         scope |= {f"{key}_{name}": function for key, function in functions.items()}
     return scope
 
 
-def compile_to_llvm(source: str) -> tuple[str, str]:
+def _external(name: str, addresses: int) -> Any:
+    return types.ExternalFunction(f"tinygrad_fr_{name}", types.void(*[types.intp] * addresses))
+
+
+class _Pipeline(Compiler):  # type: ignore[misc]
+    """Numba's own, less a renaming pass that is slow on long functions and that LLVM repeats."""
+
+    def define_pipelines(self) -> Any:
+        self.state.flags.enable_ssa = False
+        return super().define_pipelines()
+
+
+def compile_to_llvm(source: str, routines: Iterable[str]) -> tuple[str, str]:
     """The optimised LLVM module for the ``run`` of ``source``, and the name of its entry point."""
-    scope = dict(_scope())
+    scope = _scope() | {name: _external(name, 3) for name in routines}
     exec(source, scope)
-    compiled = numba.cfunc(scope["signature"], **_OPTIONS)(scope["run"])
+    compiled = numba.cfunc(scope["signature"], pipeline_class=_Pipeline, **_OPTIONS)(scope["run"])
     return compiled.inspect_llvm(), compiled.native_name

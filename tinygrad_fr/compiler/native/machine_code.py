@@ -10,6 +10,7 @@ import json
 import os
 import sys
 import threading
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
@@ -20,16 +21,16 @@ from ...atomic import replacing
 from ...extras import require
 
 _loaded: dict[str, tuple[int, Any]] = {}  # Each entry point, with the engine that owns its code.
-_lock = threading.Lock()
+_lock = threading.RLock()
 
 
-def load(source: str) -> int:
-    """The address of the function ``run`` that ``source`` defines."""
+def load(source: str, routines: dict[str, str]) -> int:
+    """The address of the function ``run`` of ``source``, which may call ``routines`` by name."""
     if source not in _loaded:
         # In another thread, so that this one can still hear Ctrl-C while LLVM is at work.
         pool = ThreadPoolExecutor(1)
         try:
-            pool.submit(_load, source).result()
+            pool.submit(_load, source, routines).result()
         finally:
             pool.shutdown(wait=False)
     return _loaded[source][0]
@@ -42,17 +43,20 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser(usual)) / "tinygrad_fr"
 
 
-def _load(source: str) -> None:
+def _load(source: str, routines: dict[str, str]) -> None:
     with _lock:
         if source in _loaded:
             return
         llvm = _llvm()
         if "gemm_" in source:
             _register_blas()
+        for name, routine in routines.items():
+            _load(routine, {})
+            llvm.add_symbol(f"tinygrad_fr_{name}", _loaded[routine][0])
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
         key = hashlib.sha256((_toolchain() + source).encode()).digest()
         path = cache_folder() / f"{key.hex()}.kernel"
-        entry, code = _read(path, key) or _compile(source, path, key)
+        entry, code = _read(path, key) or _compile(source, routines, path, key)
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()
         _loaded[source] = engine.get_function_address(entry), engine
@@ -71,11 +75,11 @@ def _read(path: Path, key: bytes) -> tuple[str, bytes] | None:
     return (entry, code) if all(map(_llvm().address_of_symbol, symbols)) else None
 
 
-def _compile(source: str, path: Path, key: bytes) -> tuple[str, bytes]:
+def _compile(source: str, routines: Iterable[str], path: Path, key: bytes) -> tuple[str, bytes]:
     require("numba", "fast")
     from .jit import compile_to_llvm
 
-    text, entry = compile_to_llvm(source)
+    text, entry = compile_to_llvm(source, routines)
     module = _llvm().parse_assembly(text)
     used = [x for x in (*module.functions, *module.global_variables) if x.is_declaration]
     symbols = [x.name for x in used if not x.name.startswith("llvm.")]

@@ -24,6 +24,8 @@ from .statements import (
 # Defined in elementary.py, for each float dtype.
 VECTORISED = ("exp", "tanh", "log", "log1p", "logaddexp")
 
+_SHORT = range(16, 65)
+
 _TEMPLATES = {
     **{name: f"({{0}} {operator} {{1}})" for name, operator in OPERATORS.items()},
     "negative": "(-{0})",
@@ -77,7 +79,9 @@ class NestPrinter:
         body = self.inside + self.stores
         if not self.shape:
             return self.before + body
-        inner = f"for {self.counters[-1]} in range({self.length}):"
+        # LLVM unrolls a short loop of known length, and then no longer vectorises it.
+        length = f"{self.length} + unknown_zero" if self.length in _SHORT else self.length
+        inner = f"for {self.counters[-1]} in range({length}):"
         body = [*self.before, inner, *indent(body), *self.after]
         return self.setup + _loops(self.counters[:-1], self.shape, body)
 
@@ -105,24 +109,25 @@ class NestPrinter:
             offset = _offset([target.strides[axis] for axis in axes], counters)
             self.setup += _loops(counters, lengths, [f"{_at(target.region, offset)} = {neutral}"])
         if target.strides[-1]:
-            self.stores.append(f"{element} = {combine(element, value)}")
+            self.stores.append(f"{element} = {combine(_read(element, target), value)}")
             return
         if self.length != self.shape[-1]:
             value = f"select({self.counters[-1]} < {self.shape[-1]}, {value}, {neutral})"
         total = self._variable(neutral, self.before)
         self.inside.append(f"{total} = {combine(total, value)}")
-        self.after.append(f"{element} = {combine(element, total) if revisited else total}")
+        total = combine(_read(element, target), total) if revisited else total
+        self.after.append(f"{element} = {total}")
 
     def _expression(self, expression: Expression) -> str:
         if isinstance(expression, View):
             if expression not in self.known:
-                element = self._element(expression)
+                element = _read(self._element(expression), expression)
                 self.known[expression] = self._variable(element, self._place(expression))
             return self.known[expression]
         if isinstance(expression, Literal):
             return self._literal(expression.value)
         if isinstance(expression, Indirect):
-            return self._indirect(expression)
+            return _read(self._indirect(expression), expression.view)
         op, operands, dtype = expression
         printed = [self._expression(operand) for operand in operands]
         if op in VECTORISED:
@@ -194,6 +199,10 @@ def _offset(strides: Any, counters: list[str]) -> str:
 def _at(region: Region, offset: str) -> str:
     terms = [offset, str(region.offset or ""), f"step * {region.per_step}" * bool(region.per_step)]
     return f"{region.pointer}[{' + '.join(filter(None, terms)) or 0}]"
+
+
+def _read(element: str, view: View) -> str:
+    return f"({element} != 0)" if view.region.dtype.kind == "b" else element
 
 
 def _loops(counters: list[str], lengths: Any, body: list[str]) -> list[str]:

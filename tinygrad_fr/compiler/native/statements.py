@@ -33,7 +33,7 @@ class View(NamedTuple):
         return View(self.region, shape, (0,) * (len(shape) - len(strides)) + tuple(strides))
 
     def pick(self, axes: Sequence[int]) -> View:
-        return View(self.region, *(tuple(x[axis] for axis in axes) for x in self[1:]))  # type: ignore[index]
+        return View(self.region, *(tuple(x[axis] for axis in axes) for x in self[1:]))
 
     @property
     def T(self) -> View:

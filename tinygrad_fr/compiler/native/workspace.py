@@ -9,7 +9,12 @@ import numpy as np
 
 from ..program import Shape
 from ..state import aligned_zeros
-from .statements import Region, View, padded, row_major
+from .statements import Region, View, row_major
+
+
+def row_length(length: int) -> int:
+    """Padded to whole cache lines."""
+    return -(-length // 16) * 16
 
 
 class Workspace:
@@ -23,14 +28,14 @@ class Workspace:
         if inner is None:
             strides, size = row_major(shape), int(np.prod(shape))
         else:
-            row = padded(shape[inner])
+            row = row_length(shape[inner])
             if row * dtype.itemsize % 1024 == 0:
                 row += 16  # Rows a multiple of 1 kB apart would compete for the same cache sets.
             others = shape[:inner] + shape[inner + 1 :]
             outer = tuple(row * stride for stride in row_major(others))
             strides, size = (*outer[:inner], 1, *outer[inner:]), row * int(np.prod(others))
         region = Region(f"work_{dtype}", self._used[dtype], dtype, 0, inner is not None, True)
-        self._used[dtype] += -(-size // 16) * 16
+        self._used[dtype] += row_length(size)
         return View(region, shape, strides)
 
     def constant(self, array: Any, inner: int | None = None) -> View:

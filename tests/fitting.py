@@ -1,0 +1,45 @@
+"""What the tests of tg.fit share."""
+
+import copy
+from importlib.util import find_spec
+
+import pytest
+from numpy.testing import assert_allclose
+
+import tinygrad_fr as tg
+from tinygrad_fr import nn, optim
+
+needs_numba = pytest.mark.skipif(not find_spec("numba"), reason="needs the fast extra")
+COMPILED = ["numpy", pytest.param("numba", marks=needs_numba)]
+compiled_backends = pytest.mark.parametrize("backend", COMPILED)
+all_backends = pytest.mark.parametrize("backend", ["eager", *COMPILED])
+
+
+def perceptron():
+    tg.manual_seed(0)
+    return nn.Sequential(nn.Linear(2, 1), nn.Sigmoid())
+
+
+def sgd(model, lr=0.1):
+    return optim.SGD(model.parameters(), lr=lr)
+
+
+def assert_same_weights(model, other, tolerance=1e-9):
+    for name, array in model.state_dict().items():
+        assert_allclose(array, other.state_dict()[name], tolerance, tolerance, equal_nan=False)
+
+
+def assert_follows_eager(backend, model, X, y, loss, optimizer, tolerance=1e-9, **options):
+    twin, twin_optimizer = copy.deepcopy((model, optimizer))
+    expected = tg.fit(twin, X, y, loss, twin_optimizer, seed=1, backend="eager", **options)
+    history = tg.fit(model, X, y, loss, optimizer, seed=1, backend=backend, **options)
+    assert history.backend == backend
+    assert_allclose(history.loss, expected.loss, tolerance, tolerance, equal_nan=False)
+    assert_allclose(history.val_loss, expected.val_loss, tolerance, tolerance, equal_nan=False)
+    assert_same_weights(model, twin, tolerance)
+    ours, theirs = optimizer.state_dict(), twin_optimizer.state_dict()
+    assert (ours["steps"], ours["state"].keys()) == (theirs["steps"], theirs["state"].keys())
+    for number, state in theirs["state"].items():
+        for name, entry in state.items():
+            assert_allclose(ours["state"][number][name], entry, tolerance, tolerance, strict=True)
+    return history
