@@ -7,9 +7,10 @@ import numpy as np
 from workloads import training_step
 
 
-def torch_peer(work, dtype, compiled=False, fused=False):
+def torch_peer(work, dtype, threads, fused, compiled=False):
     import torch
 
+    torch.set_num_threads(threads)
     model, loss, make = work.build(torch.nn, torch.optim, dtype, torch.from_numpy)
     optimizer = make(model.parameters(), lr=work.lr, fused=fused or None)
     X, y = map(torch.from_numpy, work.data(dtype))

@@ -22,10 +22,10 @@ def seconds_per_call(call, budget=0.6, rounds=5):
     return median(times)
 
 
-def in_own_process(script, *arguments, env=None):
+def in_own_process(script, *arguments):
     """What ``script`` prints as JSON. Apart, frameworks cannot disturb each other's threads."""
     command = [sys.executable, script, *arguments]
-    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, env=env)
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True)
     return json.loads(done.stdout.splitlines()[-1])
 
 

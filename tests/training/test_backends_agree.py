@@ -90,6 +90,14 @@ def test_products_large_enough_for_blas(backend):
     assert_follows_eager(backend, model, X, y, nn.CrossEntropyLoss(), sgd(model), epochs=3)
 
 
+@compiled_backends
+def test_a_long_batch_of_odd_sizes(backend):
+    rng = np.random.default_rng(0)
+    model = nn.Sequential(nn.Linear(5, 7), nn.Tanh(), nn.Linear(7, 9))
+    X, y = rng.normal(size=(1111, 5)), rng.normal(size=(1111, 9))
+    assert_follows_eager(backend, model, X, y, nn.MSELoss(), sgd(model), epochs=3)
+
+
 def test_eager_is_the_loop_one_would_write():
     (X, y), model, twin = tg.datasets.blobs(10), perceptron(), perceptron()
     history = tg.fit(model, X, y, nn.BCELoss(), sgd(model), 3, 4, shuffle=False, backend="eager")

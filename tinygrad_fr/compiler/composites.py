@@ -100,14 +100,23 @@ def _position_of(extreme: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _matmul(a: Any, b: Any) -> Any:
-    shape = np.matmul(a.sample, b.sample).shape
+    if not (a.ndim and b.ndim) or a.shape[-1] != b.shape[-min(b.ndim, 2)]:
+        raise ValueError(f"Shapes {a.shape} and {b.shape} do not fit in a matrix product.")
+    batch = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    shape = (*batch, *a.shape[-2:-1], *b.shape[1:][-1:])
     dtype = np.result_type(a.dtype, b.dtype)
     a, b = a.astype(dtype), b.astype(dtype)
     a, b = a if a.ndim > 1 else a[None], b if b.ndim > 1 else b[:, None]
     if b.ndim > 2 or dtype.kind != "f":
         return (a[..., None] * b[..., None, :, :]).sum(-2).reshape(shape)
     rows = a.reshape(math.prod(a.shape[:-1]), a.shape[-1])
-    return a.emit("matmul", [rows, b], np.matmul).reshape(shape)
+    constant = rows.instruction.op == b.instruction.op == "constant"
+    return a.emit("matmul", [rows, b], np.matmul if constant else _blank_product).reshape(shape)
+
+
+def _blank_product(a: Any, b: Any) -> Any:
+    # A real one would wake NumPy's threads, which then compete with those of the compiled code.
+    return np.zeros((len(a), b.shape[1]), a.dtype)
 
 
 COMPOSITES: dict[str | None, Callable[..., Any]] = {

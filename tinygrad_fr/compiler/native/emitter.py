@@ -68,7 +68,7 @@ class Source:
         lines = []
         for number, item in enumerate(schedule):
             if isinstance(item, Product):
-                lines.append(print_product(item, self._workspace, self.routines))
+                lines += print_product(item, self._workspace, self.routines)
                 continue
             written = {statement.written.region for statement in item}
             needed = {r for r in written if not r.temporary or readers[r] > (r in reads[number])}

@@ -23,6 +23,7 @@ from .workspace import Workspace, row_length
 
 _BLAS_WORK = 1_000_000
 _BLAS_SIDE = 40
+_STRETCH = 256
 _ROWS = 4
 _DEPTH = 8  # LLVM must unroll the loop over these terms before it can vectorise the one around.
 
@@ -58,23 +59,53 @@ def suits_blas(view: View) -> bool:
     return (across == 1 and down >= columns) or (down == 1 and across >= rows)
 
 
-def print_product(task: Product, workspace: Workspace, routines: dict[str, str]) -> str:
-    """The call that computes ``task``. The source of what it calls is added to ``routines``."""
-    if task.method == "blas":
-        return _blas(task, workspace)
-    # A routine of its own, which all the products of these shapes share, in any model.
+def print_product(task: Product, workspace: Workspace, routines: dict[str, str]) -> list[str]:
+    """The calls that compute ``task``. The source of what they call is added to ``routines``."""
+    method, out, left, right = task
+    if method == "blas":
+        return [_blas(task, workspace)]
+    length = out.shape[1] if method == "rows" else left.shape[1]
+    if length <= 2 * _STRETCH:
+        return [_call(task, routines)]
+
+    # A long batch is taken a stretch at a time, so that what is read again is still in the cache.
+    def part(size: int, start: str, adding: bool) -> str:
+        if method == "rows":
+            views = _narrowed(out, 1, size), left, _narrowed(right, 1, size)
+            return _call(Product(method, *views), routines, (start, "", start))
+        views = out, _narrowed(left, 1, size), _narrowed(right, 0, size)
+        return _call(Product(method, *views), routines, ("", start, start), adding)
+
+    whole = length - length % _STRETCH
+    lines = [part(_STRETCH, "", False), f"for start in range({_STRETCH}, {whole}, {_STRETCH}):"]
+    lines.append(f"    {part(_STRETCH, 'start', True)}")
+    return lines + [part(length - whole, str(whole), True)] * (whole < length)
+
+
+def _narrowed(view: View, axis: int, length: int) -> View:
+    return view._replace(shape=(view.shape[0], length) if axis else (length, view.shape[1]))
+
+
+def _call(
+    task: Product, routines: dict[str, str], starts: Any = ("", "", ""), adding: bool = False
+) -> str:
+    """Each product is a routine of its own, shared by all those of its shapes, in any model."""
     pointer = f"types.CPointer(types.{task.written.region.dtype})"
     source = "\n".join(
         [
             f"zero = np.{task.written.region.dtype}(0)",
             f"signature = types.void({pointer}, {pointer}, {pointer})",
             "def run(out, left, right):",
-            *indent(_rows(*task[1:]) if task.method == "rows" else _dots(*task[1:])),
+            *indent(_rows(*task[1:]) if task.method == "rows" else _dots(*task[1:], adding)),
         ]
     )
     name = f"product_{hashlib.sha256(source.encode()).hexdigest()[:16]}"
     routines[name] = source
-    return f"{name}({', '.join(_address(view.region) for view in task[1:])})"
+    size = task.written.region.dtype.itemsize
+    addresses = [
+        _address(v.region) + f" + {size} * {s}" * bool(s) for v, s in zip(task[1:], starts)
+    ]
+    return f"{name}({', '.join(addresses)})"
 
 
 def _address(region: Region, extra: int = 0) -> str:
@@ -85,10 +116,8 @@ def _address(region: Region, extra: int = 0) -> str:
 
 def _blocks(name: str, length: int, size: int, body: list[str]) -> list[str]:
     """A loop over blocks. The last one overlaps the one before, and redoes some of its work."""
-    if length % size == 0:
-        return [f"for {name} in range(0, {length}, {size}):", *indent(body)]
-    start = f"{name} = min({name}_, {length - size})"
-    return [f"for {name}_ in range(0, {length}, {size}):", *indent([start, *body])]
+    start = f"{name}_" if length % size == 0 else f"min({name}_, {length - size})"
+    return [f"for {name}_ in range(0, {length}, {size}):", *indent([f"{name} = {start}", *body])]
 
 
 def _tile(out: View) -> tuple[int, int, int]:
@@ -135,7 +164,7 @@ def _rows(out: View, left: View, right: View) -> list[str]:
     return _blocks("r", rows, height, body)
 
 
-def _dots(out: View, left: View, right: View) -> list[str]:
+def _dots(out: View, left: View, right: View, adding: bool) -> list[str]:
     (rows, depth), columns = left.shape, right.shape[1]
     pairs = list(product(range(_ROWS), range(2)))
     body = [
@@ -146,8 +175,11 @@ def _dots(out: View, left: View, right: View) -> list[str]:
         *(f"    y{j} = right[b + {j * right.strides[1]}]" for j in range(2)),
         *(f"    s{i}{j} = accumulate(s{i}{j}, x{i} * y{j})" for i, j in pairs),
         f"o = r * {out.strides[0]} + c",
-        *(f"out[o + {i * out.strides[0] + j}] = s{i}{j}" for i, j in pairs),
     ]
+    for i, j in pairs:
+        # Where blocks overlap, a sum may be written twice but must only be added once.
+        added = f"+= select((r + {i} >= r_) & (c + {j} >= c_), s{i}{j}, zero)"
+        body.append(f"out[o + {i * out.strides[0] + j}] {added if adding else f'= s{i}{j}'}")
     return _blocks("r", rows, _ROWS, _blocks("c", columns, 2, body))
 
 
