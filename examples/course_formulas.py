@@ -193,7 +193,7 @@ def main():
         print(printable(f"  {slip.__doc__}\n    as printed: {printed}\n    right:      {right}"))
 
     print("\nWhat tg.compare says to someone who copied the first slip:\n")
-    print(tg.compare(network()[0].C, {"dy2": lost_1_over_n()[0]})["y2"])
+    print(printable(tg.compare(network()[0].C, {"dy2": lost_1_over_n()[0]})["y2"].message))
     if not all_hold:
         raise SystemExit("A formula disagrees with autograd.")
 

@@ -5,7 +5,8 @@ is true by construction. The choice of mistakes is a model's, not a sample of re
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -118,7 +119,7 @@ def random_exercise(random, spread=1.0):
             else random.normal(size=(m, outputs))
         )
     arrays = {}
-    for k, (before, after) in enumerate(zip(widths, widths[1:]), 1):
+    for k, (before, after) in enumerate(pairwise(widths), 1):
         arrays[f"W{k}"] = spread * random.normal(size=(before, after)) / np.sqrt(before)
         arrays[f"b{k}"] = random.normal(size=(1, after)) / 2
     if not rows:
@@ -190,7 +191,7 @@ class Mistake:
     fits: Callable[[Layer], bool] = lambda s: True  # Whether it can be made in this layer.
     everywhere: bool = False  # Whether it is always made in every layer that it fits.
     spread: float = 1.0
-    shows_in: int = field(default=0, kw_only=True)  # −1 if only the layer before gets it wrong.
+    shows_in: int = 0  # −1 if only the layer before gets it wrong.
 
 
 def _hidden(*kinds):
@@ -199,11 +200,6 @@ def _hidden(*kinds):
 
 def _last(*costs):
     return lambda s: s.is_last and s.e.cost in costs
-
-
-def _unpenalised(fits=lambda s: True):
-    """With a penalty, a factor on the rest of dW leaves a sum of two terms, which is no factor."""
-    return lambda s: not s.e.penalty and fits(s)
 
 
 def _slope(formula):
@@ -218,29 +214,29 @@ def _sigmoid_prime(x):
     return sigmoid(x) * (1 - sigmoid(x))
 
 
-_NO_MEAN = {"dW": Layer.product, "db": lambda s, dZ: s.db(dZ) * s.e.m}
+_NO_MEAN = {"dW": lambda s, dZ: s.dW(dZ * s.e.m), "db": lambda s, dZ: s.db(dZ * s.e.m)}
 _ACTIVATION, _LOSS = "activation_derivative", "loss_derivative"
 _ANY_HIDDEN = _hidden("sigmoid", "tanh", "relu", "leaky")
 
 # fmt: off
 MISTAKES = [
     Mistake("Y − A for A − Y", "sign", {"dZ": lambda s, dA: -s.dZ(dA)},
-            _unpenalised(lambda s: s.is_last)),
+            lambda s: s.is_last),
     Mistake("the descent's minus put in dW", "sign", {"dW": lambda s, dZ: -s.dW(dZ)}),
-    Mistake("1/m forgotten", "factor", _NO_MEAN, _unpenalised(), everywhere=True),
+    Mistake("1/m forgotten", "factor", _NO_MEAN, everywhere=True),
     Mistake("1/m forgotten in db", "factor", {"db": _NO_MEAN["db"]}),
     Mistake("1/m applied twice", "factor", {"dZ": lambda s, dA: s.dZ(dA) / s.e.m},
-            _unpenalised(lambda s: s.is_last)),
-    Mistake("1/m forgotten, with a penalty", "factor", {"dW": lambda s, dZ: s.dW(dZ) * s.e.m},
+            lambda s: s.is_last),
+    Mistake("1/m forgotten in dW and its penalty", "factor", {"dW": lambda s, dZ: s.dW(dZ) * s.e.m},
             lambda s: s.e.penalty > 0),
     Mistake("divided by the wrong side of Y", "factor",
             {"db": lambda s, dZ: s.db(dZ) * s.e.m / s.e.n}),
     Mistake("the course's 2(y − e)", "factor", {"dZ": lambda s, dA: s.dZ(dA) * s.e.n},
-            _unpenalised(_last("mse"))),
+            _last("mse")),
     Mistake("the square's 2 forgotten", "factor", {"dZ": lambda s, dA: s.dZ(dA) / 2},
-            _unpenalised(_last("mse"))),
+            _last("mse")),
     Mistake("the ½ of the cost forgotten", "factor", {"dZ": lambda s, dA: s.dZ(dA) * 2},
-            _unpenalised(_last("half_sse"))),
+            _last("half_sse")),
     Mistake("the learning rate put in dW", "factor", {"dW": lambda s, dZ: 0.01 * s.dW(dZ)}),
     Mistake("dW transposed", "transposed", {"dW": lambda s, dZ: s.dW(dZ).T},
             lambda s: min(s.W.shape) > 1),
@@ -289,9 +285,9 @@ MISTAKES = [
     Mistake("MSE's derivative with MAE", _LOSS, {"dZ": lambda s, dA: 2 * (s.A - s.e.Y) / s.e.n},
             _last("mae")),
     Mistake("derivative left out, and 1/m forgotten", f"{_ACTIVATION} factor",
-            {**_slope(lambda z, a: 1), **_NO_MEAN}, _unpenalised(_ANY_HIDDEN), everywhere=True),
+            {**_slope(lambda z, a: 1), **_NO_MEAN}, _ANY_HIDDEN, everywhere=True),
     Mistake("1 − A for 1 − A², and the sign", f"{_ACTIVATION} sign", _slope(lambda z, a: a - 1),
-            _unpenalised(lambda s: _hidden("tanh")(s) and s.e.activations.count("tanh") == 1)),
+            lambda s: _hidden("tanh")(s) and s.e.activations.count("tanh") == 1),
     Mistake("0/0 at a saturated output", "not_finite",
             {"dZ": lambda s, dA: _log_slope(s) * s.A * (1 - s.A)},
             lambda s: _last("log")(s) and np.any(s.A == 1), spread=30),

@@ -181,6 +181,35 @@ def test_a_forgotten_penalty_is_pointed_out():
     assert causes(report) == {"W1": "unknown"} and "0.1 × W1" in report["W1"].message
 
 
+def test_a_factor_is_found_beside_a_right_penalty():
+    net = TwoLayers()
+    dW1 = M * net.gradients()["dW1"] + 0.1 * net.p["W1"].data
+    verdict = tg.compare(net.loss + 0.05 * np.sum(net.p["W1"] ** 2), {"W1": dW1})["W1"]
+    assert (verdict.cause, verdict.factor) == ("factor", M) and "regularisation" in verdict.message
+
+
+@pytest.mark.parametrize("cost", [nn.MSELoss(), lambda y, e: np.mean((e - y) ** 2)])
+@pytest.mark.parametrize("shape", [(5,), (3, 5)])
+def test_the_missing_1_over_n_in_a_cost_on_its_own(cost, shape):
+    y, e = np.random.default_rng(0).random((2, *shape))
+    verdict = tg.compare(cost(tg.tensor(y, True, "y"), e), {"dy": 2 * (y - e)})["y"]
+    assert verdict.factor == y.size and "n = 5" in verdict.message and "course" in verdict.message
+
+
+@pytest.mark.parametrize(
+    "squares",
+    [lambda r: np.sum(r * r), lambda r: r.T @ r, lambda r: np.linalg.norm(r) ** 2,
+     lambda r: np.square(r).sum(), lambda r: np.sum(np.power(r, 2.0))],
+)  # fmt: skip
+@pytest.mark.parametrize("shape", [(3,), (3, 1)])
+def test_a_squared_error_in_any_spelling(squares, shape):
+    w = tg.tensor(A.w, True, "w")
+    a = tg.sigmoid(A.X @ w)
+    loss = squares(a.reshape(shape) - A.y.reshape(shape)) / 3
+    verdict = tg.compare(loss, {"w": A.X.T @ (a.data - A.y) / 3})["w"]
+    assert verdict.causes == ("loss_derivative",) and "left out" in verdict.message
+
+
 def test_first_wrong_is_nearest_the_loss_without_activations_too():
     model = nn.Sequential(nn.Linear(2, 3), nn.Linear(3, 3), nn.Linear(3, 1))
     loss = nn.MSELoss()(model(A.X), A.y)
@@ -309,7 +338,7 @@ def test_a_right_a_minus_y_is_not_blamed(w, log, words):
     report = tg.compare(loss, {"w": right})
     assert report.ok and words in report["w"].message
     assert tg.compare(loss, {"w": -right})["w"].cause == "sign"
-    assert not tg.compare(loss, {"w": right + [0.01, 0]})
+    assert not tg.compare(loss, {"w": right + np.array([0.01, 0])})
 
 
 def test_an_epsilon_in_the_derivative_alone():
@@ -381,7 +410,7 @@ def test_the_graph_is_the_one_that_ran():
 
 
 def test_a_deep_graph():
-    y = x = Value(0.0, "x")
+    y = Value(0.0, "x")
     for _ in range(3000):
         y = y + 1
     assert tg.compare(y, {"x": 1}) and tg.compare(y, {"x": -1})["x"].cause == "sign"

@@ -90,6 +90,15 @@ def test_a_list_of_gradients_beside_a_list_of_parameters():
     assert report["weights[0]"].ok and report["weights[1]"].cause == "transposed"
 
 
+def test_named_results_inside_the_function():
+    def loss(w, X, y):
+        return nn.BCELoss()((X @ w + A.b).named("z").sigmoid().named("a"), y)
+
+    report = tg.gradcheck(loss, A.w, A.X, A.y, analytic=lambda *_: {"dw": A.dL_dw, "da": A.dL_da})
+    assert report.ok and len(report) == 2
+    assert not tg.gradcheck(loss, A.w, A.X, A.y, analytic=lambda *_: {"dz": A.dL_da})
+
+
 def test_the_arguments_are_left_alone():
     def loss(x):
         x *= 2

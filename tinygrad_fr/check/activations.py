@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,10 +11,18 @@ import numpy as np
 from ..engine.node import Node
 from ..ops import activations as ops
 from ..ops import elementwise
+from ..ops.indexing import setitem
 
 Values = Mapping[Node, Any]
 
 _LONGEST_SPELLING = 12  # In ops. Even tanh, written with four exponentials, takes fewer.
+_LINEAR = (
+    elementwise.add,
+    elementwise.subtract,
+    elementwise.negative,
+    elementwise.multiply,
+    elementwise.divide,
+)
 _EXPONENTIALS = (elementwise.exp, elementwise.tanh, ops.sigmoid)
 
 
@@ -22,12 +30,13 @@ class Derivative(NamedTuple):
     """∂a/∂z as a learner would write it, and the rule ``(g, z, a)`` that it stands for."""
 
     text: str
-    rule: Callable[[Any, Any, Any], Any]
+    rule: Any  # None if only the graph knows it.
 
 
 SIGMOID = Derivative("a(1 − a)", lambda g, z, a: ops.sigmoid.rules[0](g, a, z))
 TANH = Derivative("1 − a²", lambda g, z, a: elementwise.tanh.rules[0](g, a, z))
 RELU = Derivative("(z > 0)", lambda g, z, a: ops.relu.rules[0](g, a, z))
+UNFAMILIAR = Derivative("f′(z)", None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +61,19 @@ def find_activations(nodes: Sequence[Node], values: Values) -> dict[Node, Activa
     for node in nodes:
         if not (node.tracked and node.op):
             continue
-        if activation := _built_in(node) or _softmax(node, values) or _written_out(node, values):
-            inner = [step for step in _between(activation.source, node) if step in found]
+        between_layers = node.inputs if node.op.kind == "product" else ()
+        candidates = [_unfamiliar(parent, found) for parent in between_layers if parent]
+        candidates.append(_built_in(node) or _softmax(node, values) or _written_out(node, values))
+        for activation in filter(None, candidates):
+            inner = [
+                step for step in _between(activation.source, activation.output) if step in found
+            ]
             # σ(z) + ε is not a second sigmoid, but ½ + ½ tanh(z/2) is a sigmoid and no tanh.
             is_new = all(found[step].kind != activation.kind for step in inner)
             if is_new or node.op is elementwise.where:  # A choice between two spellings.
                 for step in inner:
                     del found[step]
-                found[node] = activation
+                found[activation.output] = activation
     return found
 
 
@@ -127,6 +141,20 @@ def _written_out(node: Node, values: Values) -> Activation | None:
     return mirrored
 
 
+def _unfamiliar(node: Node, found: Mapping[Node, Activation]) -> Activation | None:
+    """Any other curve that feeds a layer, such as ELU. The graph's own rules differentiate it."""
+    while node.op in _LINEAR and node not in found and len(parents := _tracked_inputs(node)) == 1:
+        node = parents[0]  # Dropout, for instance.
+    sources = [source for source, _ in _sole_sources(node)]
+    if node in found or not sources or np.shape(sources[-1].value) != np.shape(node.value):
+        return None
+    return Activation("other", sources[-1], node, UNFAMILIAR)
+
+
+def _tracked_inputs(node: Node) -> list[Node]:
+    return [parent for parent in node.inputs if parent and parent.tracked]
+
+
 def _computes(function: Any, source: Node, steps: Sequence[Node], values: Values) -> bool:
     """Whether ``steps`` apply ``function`` to ``source``.
 
@@ -150,7 +178,8 @@ def _cuts_at_zero(node: Node, z: Any) -> bool:
     if node.op in (elementwise.maximum, elementwise.clip):
         return not constants or not np.any(constants[0])
     masks = [z > 0, z >= 0, z < 0, z <= 0]
-    return node.op in (elementwise.where, elementwise.multiply) and any(
+    constants += node.params.get("index", ())  # As in z[z < 0] = 0.
+    return node.op in (elementwise.where, elementwise.multiply, setitem) and any(
         np.asarray(x).dtype == bool and np.array_equal(x, mask) for x in constants for mask in masks
     )
 
@@ -161,11 +190,11 @@ def _sole_sources(node: Node) -> Iterator[tuple[Node, list[Node]]]:
     frontier = {node}
     while frontier and len(steps) < _LONGEST_SPELLING:
         step = max(frontier, key=lambda candidate: candidate.depth)
-        if step.op is None or step.op.kind != "elementwise":
+        if step.op is None or (step.op.kind != "elementwise" and step.op is not setitem):
             return
         steps.append(step)
         frontier.remove(step)
-        frontier.update(parent for parent in step.inputs if parent and parent.tracked)
+        frontier.update(_tracked_inputs(step))
         if len(frontier) == 1:
             yield next(iter(frontier)), steps
         elif sum(not parent.depth for parent in frontier) > 1:

@@ -8,7 +8,6 @@ from ..engine.node import Node
 from ..ops import elementwise
 from . import wording
 from .network import Network
-from .rounding import precision_of
 from .wording import listed
 
 
@@ -25,9 +24,6 @@ def caveats(
         yield wording.ZERO_GRADIENT(lang, names=listed(zeros))
     if kinks:
         yield wording.KINK(lang, ops=listed(kinks))
-    written_logs = (node.op is elementwise.log for cost in network.costs for node in cost.exits)
-    if any(written_logs) and saturated(network, precision_of(network.root.value)):
-        yield wording.SATURATES(lang)
     if shapes := _crossed_shapes(network):
         yield wording.CROSSED(lang, **shapes)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, ValuesView
+from collections.abc import Container, Iterable, Iterator, Mapping, ValuesView
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any
@@ -52,9 +52,9 @@ class Claim:
         return np.broadcast_to(default, self.shape)
 
 
-def meant_by(key: str, names: Iterable[str]) -> str | None:
-    """The one of ``names`` that ``key`` is, or stands for the gradient of."""
-    matches = (re.fullmatch(spelling, key) for spelling in _SPELLINGS)
+def meant_by(key: Any, names: Container[Any]) -> Any:
+    """The one of ``names`` that ``key`` is, or stands for the gradient of; else None."""
+    matches = (re.fullmatch(spelling, str(key)) for spelling in _SPELLINGS)
     return next((name for name in (key, *(m[1] for m in matches if m)) if name in names), None)
 
 
@@ -78,7 +78,7 @@ def claims_of(network: Network, gradients: Any, wrt: Any) -> list[Claim]:
     elif isinstance(wrt, (Iterator, ValuesView)):
         wrt = list(wrt)
     if isinstance(gradients, Mapping) and not isinstance(wrt, Mapping):
-        claims = list(_by_key(network, gradients))
+        claims = list(by_key(network, gradients))
         _require_all(wrt, claims, network)
     elif wrt is None:
         raise TypeError(
@@ -106,7 +106,10 @@ def checked(claims: list[Claim]) -> list[Claim]:
     return claims
 
 
-def _by_key(network: Network, gradients: Mapping[Any, Any]) -> Iterator[Claim]:
+def by_key(
+    network: Network, gradients: Mapping[Any, Any], other_names: Iterable[str] = ()
+) -> Iterator[Claim]:
+    """The claims of a dict keyed by node or by name. An error also suggests ``other_names``."""
     named: dict[str, set[Node]] = defaultdict(set)
     for node, name in (*parameter_names(network.nodes).items(), *network.names.items()):
         named[name].add(node)
@@ -118,7 +121,7 @@ def _by_key(network: Network, gradients: Mapping[Any, Any]) -> Iterator[Claim]:
         elif not isinstance(key, str):
             raise TypeError(f"A key must be a name, a Value or a Tensor, not {key!r}.")
         elif (meant := meant_by(key, named)) is None:
-            raise ValueError(unknown_name(key, named))
+            raise ValueError(unknown_name(key, dict.fromkeys([*other_names, *named])))
         elif len(named[meant]) > 1:
             raise ValueError(
                 f"{len(named[meant])} nodes of this graph are called {meant!r}. Rename them, or "
@@ -167,8 +170,7 @@ def _keyed_like(wrt: Mapping[Any, Any], gradients: Any, label: str) -> dict[Any,
         return dict(zip(wrt, _listed(gradients, len(wrt), label)))
     keyed = {}
     for key, given in gradients.items():
-        meant = meant_by(key, wrt) if isinstance(key, str) else key
-        if meant not in wrt:
+        if (meant := meant_by(key, wrt)) is None:
             raise ValueError(unknown_name(key, wrt))
         if meant in keyed:
             raise ValueError(f"The gradient of {meant} was given twice.")

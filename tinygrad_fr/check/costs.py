@@ -16,7 +16,7 @@ from ..engine.blame import shares_of
 from ..engine.node import Node, Shares
 from ..engine.walk import walk
 from ..ops import activations as ops
-from ..ops import elementwise, losses
+from ..ops import elementwise, losses, products, reductions, shapes
 from .activations import SIGMOID, Activation, Values, softmax_along
 
 _LARGEST_GUARD = 1e-3  # A constant up to this size is an ε, there to keep a log finite.
@@ -70,12 +70,12 @@ def find_costs(
     """One cost for each node that holds predictions."""
     costs: dict[tuple[str, Node], Cost] = {}
     for node in nodes:
-        first = node.inputs[0] if node.inputs else None
-        if first is None or not first.tracked or node not in blames:
+        if node.op is None or node not in blames:
             continue
-        if node.op in (losses.bce_with_logits, losses.cross_entropy):
+        first = node.inputs[0] if node.inputs[0] in blames else None
+        if first and node.op in (losses.bce_with_logits, losses.cross_entropy):
             costs["log", node] = _on_logits(node, first, blames[node])
-        elif term := _term_at(node, first, blames):
+        elif first and (term := _term_at(node, first, blames)):
             _add_term(costs, term, activations)
     for cost in costs.values():
         if cost.is_categorical and cost.prediction:
@@ -92,28 +92,38 @@ def _term_at(node: Node, first: Node, blames: Values) -> _Term | None:
         return _Term(_BUILT_IN[node.op], node, first, _weight(node, blame, a), y)
     if node.op is elementwise.log:
         return _Term("log", node, first, -blame, None)
-    if first.op is not elementwise.subtract or not (
-        _squares(node) or node.op is elementwise.absolute
+    if node.op is elementwise.absolute:
+        return _on_difference("absolute", first, blame, blames)
+    if node.op is elementwise.square or (
+        node.op is elementwise.power and np.all(node.saved[2] == 2)
     ):
-        return None
-    # The prediction is the side that was computed; the other has to be data.
-    computed = [bool(side and side.tracked and side.depth) for side in first.inputs]
-    if sum(computed) != 1:
-        return None
-    side = computed.index(True)
-    entry, a, y = first.inputs[side], first.saved[1 + side], first.saved[2 - side]
-    own_share = sum(share for parent, share in shares_of(node, blame) if parent is first)
-    if not entry or np.shape(a) != np.shape(blame) or not np.array_equal(own_share, blames[first]):
-        return None
-    return _Term("squared" if _squares(node) else "absolute", first, entry, blame, y)
+        return _on_difference("squared", first, blame, blames)
+    if node.op is reductions.norm and np.size(blame) == 1:  # ‖r‖ is a function of Σ r².
+        return _on_difference("squared", first, np.sum(blame / (2 * node.saved[0])), blames)
+    second = node.inputs[1] if node.op in (elementwise.multiply, products.matmul) else None
+    if second and second in (first, first.op is shapes.transpose and first.inputs[0]):  # r·r, rᵀr
+        weight = blame if np.size(blame) > 1 else np.sum(blame)
+        return _on_difference("squared", second, weight, blames)
+    return None
 
 
-def _squares(node: Node) -> bool:
-    if node.op is elementwise.power:
-        return bool(np.all(node.saved[2] == 2))
-    if node.op is elementwise.multiply:
-        return node.inputs[0] is node.inputs[1]
-    return node.op is elementwise.square
+def _on_difference(kind: str, difference: Node, weight: Any, blames: Values) -> _Term | None:
+    """The term of r = a − y, provided that ``weight`` accounts for all the blame r receives."""
+    if difference.op is not elementwise.subtract:
+        return None
+    # The target is data. If both sides are, as Values often are, the prediction comes first.
+    sides = [(bool(side.depth), side) for side in difference.inputs if side and side.tracked]
+    if sum(is_computed for is_computed, _ in sides) == 2:
+        return None
+    entry = max(sides, key=lambda side: side[0])[1]
+    r, *operands = difference.saved
+    a, y = operands if entry is difference.inputs[0] else operands[::-1]
+    slope = 2 * r if kind == "squared" else np.sign(r)
+    if np.shape(a) != np.shape(r) or np.shape(weight) not in ((), np.shape(r)):
+        return None
+    if not np.allclose(weight * slope, blames[difference], rtol=1e-5, atol=0):
+        return None
+    return _Term(kind, difference, entry, np.broadcast_to(weight, np.shape(r)), y)
 
 
 def _weight(loss: Node, blame: Any, terms: Any) -> Any:

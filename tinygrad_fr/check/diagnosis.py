@@ -19,7 +19,7 @@ from .factors import ONE, Factor, Factors
 from .faults import Fault, faults_of
 from .layouts import Reading, readings_of, wrong_sums
 from .network import Network
-from .replay import replay
+from .replay import replay, without_costs
 
 _COMPLEXITY_OF_A_RULE = 3
 _MOST_FAULTS = 3
@@ -31,11 +31,12 @@ class Explanation(NamedTuple):
     reading: Reading
     faults: tuple[Fault, ...]
     factor: Factor
+    is_exact: bool = False  # Whether they match to so many digits that chance is ruled out.
     twin: Fault | None = None  # Another mistake that gives the very same numbers.
 
     @property
     def causes(self) -> tuple[str, ...]:
-        scaling = {1: None, -1: "sign"}.get(self.factor.value, "factor")  # type: ignore[call-overload]
+        scaling = {1.0: None, -1.0: "sign"}.get(self.factor.value, "factor")
         causes = (*(fault.cause for fault in self.faults[::-1]), self.reading.cause, scaling)
         return tuple(dict.fromkeys(filter(None, causes)))
 
@@ -65,7 +66,7 @@ class _Theory(NamedTuple):
         if not self.explains or self.factor == ONE:
             return bool(self.explains)
         evidence = sum(_distinct_sizes(each.reading.numbers) for each in self.explains.values())
-        precise = all(c.rtol < 1e-5 and not c.rounded_by for c in self.explains)
+        precise = all(each.is_exact for each in self.explains.values())
         if not self.faults:
             return evidence > 1 or bool(self.factor.powers) or (precise and self.factor.is_round)
         if self.factor.powers:
@@ -90,7 +91,8 @@ class Diagnosis:
         right: Sequence[Comparison],
     ) -> None:
         self.network, self.factors, self.right = network, factors, right
-        self.remaining = {comparison: list(readings_of(comparison)) for comparison in wrong}
+        penalties = replay(network, without_costs(network)) if wrong and network.costs else {}
+        self.remaining = {c: list(readings_of(c, c.claim.read(penalties))) for c in wrong}
         self.found: dict[Comparison, Explanation] = {}
 
     def explanations(self) -> dict[Comparison, Explanation]:
@@ -170,13 +172,14 @@ class Diagnosis:
         self, comparison: Comparison, faults: tuple[Fault, ...], predicted: Any
     ) -> Explanation | None:
         for reading in self.remaining[comparison]:
-            fits = partial(comparison.resembles, reading.numbers, predicted)
-            if not (factor := self.factors.fit(reading.numbers, predicted, fits)):
+            pair = reading.numbers - reading.penalty, predicted - reading.penalty
+            if not (factor := self.factors.fit(*pair, partial(comparison.resembles, *pair))):
                 continue
             unaffected = not faults or comparison.is_unaffected(predicted)
             if comparison.is_zero and unaffected:
                 continue  # Any multiple of noise is noise.
-            explanation = Explanation(reading, () if unaffected else faults, factor)
+            is_exact = np.allclose(pair[0], factor.value * pair[1], rtol=1e-7, atol=0)
+            explanation = Explanation(reading, () if unaffected else faults, factor, is_exact)
             if explanation.causes:
                 return explanation
         return None

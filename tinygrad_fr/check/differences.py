@@ -99,6 +99,8 @@ class _Line(NamedTuple):
             slopes[h], bends[h] = (right - left) / (2 * h), (right - 2 * self.here + left) / h
             if abs(slopes[h] - claimed) < _RTOL * abs(claimed):
                 return slopes[h], 0.0, bends[h]
+        if not any(slopes.values()):  # Flat at every scale.
+            return 0.0, self.noise / steps[0] if claimed else 0.0, bends[steps[-1]]
         errors = {
             h: 3 * (abs(slopes[h] - slopes[larger]) + self.noise / h)
             for larger, h in pairwise(steps)

@@ -36,7 +36,7 @@ _SIGMOID_OF_Z = Derivative("σ(z)(1 − σ(z))", lambda g, z, a: SIGMOID.rule(g,
 _TANH_OF_Z = Derivative("1 − tanh(z)²", lambda g, z, a: TANH.rule(g, z, np.tanh(z)))
 _SIGMOID_OF_A = Derivative("σ(a)(1 − σ(a))", lambda g, z, a: _SIGMOID_OF_Z.rule(g, a, a))
 _TANH_OF_A = Derivative("1 − tanh(a)²", lambda g, z, a: _TANH_OF_Z.rule(g, a, a))
-_KINDS = ("sigmoid", "tanh", "ReLU", "leaky ReLU", "softmax")
+_KINDS = ("sigmoid", "tanh", "ReLU", "leaky ReLU", "softmax", "other")
 
 
 def _for_all(derivative: Derivative, but: str = "") -> dict[str, Derivative]:

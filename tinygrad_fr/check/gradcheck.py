@@ -14,9 +14,9 @@ from ..language import chosen_language
 from . import wording
 from .arguments import Call, Input
 from .audit import Audit
-from .claims import Claim
+from .claims import by_key, checked
 from .network import Network
-from .pairing import claims_from
+from .pairing import Pairing, pair_with_arguments
 from .report import Report
 from .rounding import precision_of
 from .verdicts import Judge, Options
@@ -67,15 +67,13 @@ def gradcheck(
             audit = Audit(call, inputs, options)
             return Report(audit.verdicts, audit.notes(), audit.unchecked, options.lang, hints_only)
         gradients = call.on_copies(analytic)
-        claims, guessed = claims_from(call, gradients, positions, argnums is not None)
-        return _with_claims(call, inputs, claims, guessed, options)
+        pairing = pair_with_arguments(call, gradients, positions, argnums is not None)
+        return _with_analytic(call, inputs, pairing, options)
 
 
 def _positions(call: Call, argnums: int | Sequence[int] | None) -> list[int]:
     numeric = list(dict.fromkeys(path[0] for path in call.inputs))
-    positions = (
-        numeric if argnums is None else _checked_positions(np.ravel(argnums).tolist(), call.args)
-    )
+    positions = numeric if argnums is None else _checked_positions(argnums, call.args)
     for position in positions:
         if position not in numeric:
             raise TypeError(f"The argument {call.names[position]} holds no numbers to check.")
@@ -92,23 +90,21 @@ def _inputs_to_check(call: Call, positions: list[int], chosen_by_user: bool) -> 
     return [x for group in groups for x in [x for x in group if x.dtype.kind == "f"] or group]
 
 
-def _with_claims(
-    call: Call, inputs: list[Input], claims: list[Claim], guessed: bool, options: Options
-) -> Report:
+def _with_analytic(call: Call, inputs: list[Input], pairing: Pairing, options: Options) -> Report:
     by_node = {x.node: x for x in call.inputs.values()}
-    claimed = {by_node[claim.nodes[0]]: claim for claim in claims}
+    claimed = {by_node[claim.nodes[0]]: claim for claim in pairing.claims}
     others = [x for x in inputs if x not in claimed]
     # The diagnosis gets a graph of its own, in which the data is only data.
-    result = call.on_nodes(claimed)
-    eps = precision_of(*call.inputs.values())
-    judge = Judge(
-        Network(np.sum(result)._node if result.size > 1 else result._node), claims, options, eps
-    )
+    result = call.on_nodes(claimed or inputs)
+    network = Network((np.sum(result) if result.size > 1 else result)._node)
+    intermediates = by_key(network, pairing.others, [x.name for x in inputs])
+    claims = checked([*pairing.claims, *intermediates])
+    judge = Judge(network, claims, options, precision_of(*call.inputs.values()))
     verdicts = {verdict.name: verdict for verdict in judge.verdicts()}
     try:
         audit = Audit(call, [*claimed, *others], options, claimed)
     except TypeError:  # f does something to its data that has no derivative, such as rounding it.
-        audit = Audit(call, list(claimed), options, claimed)
+        audit = Audit(call, list(claimed) or inputs, options, claimed)
     for found in audit.verdicts:
         if found.cause not in (None, "not_finite"):
             verdicts[found.name] = found  # Autograd is no reference here.
@@ -121,7 +117,7 @@ def _with_claims(
         notes.append(wording.NO_DIFFERENCES(lang, names=listed(blurred)))
     if result.size > 1:
         notes.append(wording.OF_THE_SUM(lang))
-    if guessed and not all(verdicts.values()):
+    if pairing.is_a_guess and not all(verdicts.values()):
         notes.append(wording.GUESSED_ARGUMENTS(lang, names=listed([c.name for c in claims])))
     unchecked = [x.name for x in others if x.name not in verdicts]
     return Report(list(verdicts.values()), notes, unchecked, lang, options.hints_only)

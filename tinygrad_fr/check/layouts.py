@@ -19,13 +19,16 @@ class Reading(NamedTuple):
     numbers: Any
     cause: str | None = None
     reason: Phrase | None = None
+    penalty: Any = 0.0  # A part of the gradient that is taken to be right, and set aside.
 
 
-def readings_of(comparison: Comparison) -> Iterator[Reading]:
+def readings_of(comparison: Comparison, penalty: Any) -> Iterator[Reading]:
     given, shape = comparison.given, comparison.exact.shape
     core = comparison.exact.squeeze().shape
     if comparison.aligned is not None:
         yield Reading(comparison.aligned)
+        if np.any(penalty):
+            yield Reading(comparison.aligned, None, wording.BESIDE_PENALTY, penalty)
     if len(core) >= 2 and given.squeeze().T.shape == core:
         yield Reading(given.squeeze().T.reshape(shape), "transposed", wording.TRANSPOSED)
     for axis, length in enumerate(given.shape):

@@ -80,15 +80,17 @@ class Network:
 
         Each weight is multiplied once per sample, whether samples are rows, columns or a loop.
         """
-        if not self.weights:
-            return None, None
+        predictions = sum(np.size(cost.weight) for cost in self.costs)
+        if not self.weights:  # A cost on its own: its last axis holds the outputs.
+            shape = np.shape(self.costs[0].weight) if len(self.costs) == 1 else ()
+            outputs = shape[-1] if shape else predictions
+            return (predictions // outputs, outputs) if outputs else (None, None)
         # Data may require a gradient too, but is less likely to be checked, and is larger.
         last = min(
             self.weights, key=lambda w: (w not in checked, self.distances[w], np.size(w.value))
         )
         products = self.weights[last]
         samples = sum(map(_multiplications, products)) // max(np.size(last.value), 1)
-        predictions = sum(np.size(cost.weight) for cost in self.costs)
         predictions = predictions or sum(np.size(node.value) for node in products)
         if not samples or predictions % samples:
             return None, None

@@ -5,29 +5,36 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..engine.trees import flatten
 from ..engine.variable import Variable
 from .arguments import Call
-from .claims import Claim, checked, paired
+from .claims import Claim, checked, meant_by, paired
 
 _NAMES_OF_DATA = {"x", "y", "e", "t", "data", "inputs", "labels", "target", "targets"}
 
 
-def claims_from(
-    call: Call, gradients: Any, positions: Sequence[int], chosen_by_user: bool
-) -> tuple[list[Claim], bool]:
-    """The claims, and whether it took a guess to pair them.
+class Pairing(NamedTuple):
+    claims: list[Claim]
+    is_a_guess: bool = False
+    others: Mapping[Any, Any] = {}  # Gradients by a name that no argument has.
 
-    A dict goes by names. Anything else belongs to the first arguments, unless its shapes say no.
-    """
+
+def pair_with_arguments(
+    call: Call, gradients: Any, positions: Sequence[int], chosen_by_user: bool
+) -> Pairing:
+    """A dict goes by names. The rest belongs to the first arguments, unless its sizes say no."""
     arguments = {call.names[i]: _only_variables(call.variables(i)) for i in positions}
     names = {x.node: x.name for x in call.inputs.values()}
     if isinstance(gradients, Mapping):
         dicts = [tree for tree in arguments.values() if isinstance(tree, Mapping)]
-        keys = {key: branch for tree in reversed(dicts) for key, branch in tree.items()}
-        return checked(list(paired(keys | arguments, gradients, "analytic", names, True))), False
+        known = {
+            key: branch for tree in reversed(dicts) for key, branch in tree.items()
+        } | arguments
+        others = {key: g for key, g in gradients.items() if meant_by(key, known) is None}
+        gradients = {key: g for key, g in gradients.items() if key not in others}
+        return Pairing(list(paired(known, gradients, "analytic", names, True)), others=others)
 
     options: list[list[Claim]] = []
     errors = []
@@ -38,11 +45,11 @@ def claims_from(
             errors.append(error)
             continue
         if all(map(_has_right_size, claims)) and not (options and any(map(_is_data, claims))):
-            return claims, len(claims) < len(names) and not chosen_by_user
+            return Pairing(claims, len(claims) < len(names) and not chosen_by_user)
         options.append(claims)
     if not options:
         raise errors[0]
-    return max(options, key=_plausibility), len(options) > 1
+    return Pairing(max(options, key=_plausibility), len(options) > 1)
 
 
 def _layouts(arguments: list[Any], gradients: Any, chosen_by_user: bool) -> Iterator[Any]:

@@ -57,6 +57,11 @@ class Changes:
         )
 
 
+def without_costs(network: Network) -> Changes:
+    """Leaves only the blame that comes from elsewhere in the loss, such as a penalty."""
+    return Changes(slopes=dict.fromkeys(network.costs, Slope("0", lambda a, y: 0 * a)))
+
+
 def replay(
     network: Network,
     changes: Changes,
@@ -82,7 +87,7 @@ class _Replay:
     disturb: Callable[[Any], Any] | None
 
     def blames(self, careful: bool) -> dict[Node, Any]:
-        root, changes = self.network.root, self.changes
+        root, activations, changes = self.network.root, self.network.activations, self.changes
         costs = [cost for cost in self.network.costs if self._is_rewritten(cost)]
         exits = {node: entry for cost in costs for node, entry in cost.exits.items()}
         slopes = {cost: self._blame_prediction(cost) for cost in costs}
@@ -94,7 +99,7 @@ class _Replay:
             if node in exits:
                 others = {p for p in node.inputs if p and p is not exits[node]}
                 shares = shares_of(node, blame, others, operands, careful)
-            elif activation := self.network.activations.get(node):
+            elif (activation := activations.get(node)) and self._derivative(activation).rule:
                 shares = [self._through(activation, blame, self.values[node])]
             elif careful or node in changes.operands:
                 shares = shares_of(node.shortcut or node, blame, None, operands, careful)
@@ -111,6 +116,9 @@ class _Replay:
                 found[cost.prediction] = found.get(cost.prediction, 0) + slopes[cost]
         return found
 
+    def _derivative(self, activation: Activation) -> Derivative:
+        return self.changes.derivatives.get(activation, activation.derivative)
+
     def _is_rewritten(self, cost: Cost) -> bool:
         return cost.kind == "log" or cost in self.changes.slopes
 
@@ -121,7 +129,7 @@ class _Replay:
 
     def _first_share(self, cost: Cost, blame: Any) -> tuple[Node, Any]:
         activation, a = cost.activation, cost.predicted(self.values)
-        if activation is None:
+        if activation is None or activation.derivative.rule is None:
             return cost.prediction, blame  # type: ignore[return-value]
         slope = self.changes.slopes.get(cost) or right_slope(cost)
         cancels = (slope, activation.kind) in ((LOG, "sigmoid"), (CATEGORICAL, "softmax"))
@@ -130,10 +138,9 @@ class _Replay:
         return self._through(activation, blame, a)
 
     def _through(self, activation: Activation, blame: Any, a: Any) -> tuple[Node, Any]:
-        derivative = self.changes.derivatives.get(activation, activation.derivative)
         values = self.values
         if activation.rectifies:  # Its side of the kink is the one that the forward pass took.
             values = self.network.values
             a = values[activation.output]
         z = activation.sign * values[activation.source]
-        return activation.source, activation.sign * derivative.rule(blame, z, a)
+        return activation.source, activation.sign * self._derivative(activation).rule(blame, z, a)

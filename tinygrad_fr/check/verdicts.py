@@ -82,7 +82,11 @@ class Judge:
 
     def notes(self) -> list[str]:
         zeros = [c.claim.name for c in self.comparisons if c.is_zero]
-        return list(caveats(self.network, self.samples, self.kinks.names, zeros, self.lang))
+        notes = list(caveats(self.network, self.samples, self.kinks.names, zeros, self.lang))
+        misleads = not all(c.is_unaffected(c.exact) for c in self.comparisons)
+        if (misleads or forward_origin(self.network)) and saturated(self.network, self.eps):
+            notes.append(wording.SATURATES(self.lang))
+        return notes
 
     @cached_property
     def _loss_is_usable(self) -> bool:

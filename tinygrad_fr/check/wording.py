@@ -167,6 +167,10 @@ MAYBE_PER_SAMPLE = Phrase(
     "Ce n’est pas une erreur ici si vous divisez par m plus loin, dans les gradients des "
     "paramètres.",
 )
+BESIDE_PENALTY = Phrase(
+    "The regularisation term is right, and what follows is about the rest.",
+    "Le terme de régularisation est juste : ce qui suit concerne le reste.",
+)
 SECOND_MISTAKE = Phrase("There is another mistake besides.", "Une autre erreur s’y ajoute.")
 TRANSPOSED = Phrase(
     "The gradient is transposed: its rows should be its columns. Swap the two factors of the "
@@ -227,6 +231,7 @@ KINDS = {
     "ReLU": Phrase("ReLU", "ReLU"),
     "leaky ReLU": Phrase("leaky ReLU", "leaky ReLU"),
     "softmax": Phrase("softmax", "softmax"),
+    "other": Phrase("your activation f", "votre activation f"),
     "identity": Phrase("a linear output", "une sortie linéaire"),
     "squared": Phrase("the squared error (MSE)", "l’erreur quadratique (MSE)"),
     "absolute": Phrase("the absolute error (MAE)", "l’erreur absolue (MAE)"),
