@@ -9,6 +9,7 @@ from collections import Counter
 
 import numpy as np
 from mistakes_corpus import MISTAKES, corpus
+from timing import print_table
 
 import tinygrad_fr as tg
 
@@ -103,24 +104,33 @@ def scipy_error(answer):
     return error / (np.linalg.norm(gradient(start)) or 1)
 
 
-def row(tool, rejected, diagnosed, alarms):
-    print(f"{tool:<48}{rejected:>10}{diagnosed:>18}{alarms:>14}")
+def row(tool, wrong, right, accepts, diagnosed="–"):
+    """``accepts`` has the tool's verdict on each wrong answer, then on each right one."""
+    missed = Counter(a.mistake.name for a, accepted in zip(wrong, accepts) if accepted)
+    alarms = [a.saturated for a, accepted in zip(right, accepts[len(wrong) :]) if not accepted]
+    counts = len(wrong) - missed.total(), diagnosed, alarms.count(False), sum(alarms)
+    return [tool, *counts, _listed(missed)]
 
 
-def show_peers(wrong, right):
-    missed = Counter(answer.mistake.name for answer in wrong if torch_accepts(answer))
-    alarms = sum(not torch_accepts(answer) for answer in right)
-    row("torch.autograd.gradcheck", len(wrong) - missed.total(), "–", alarms)
+def _listed(counts):
+    return "; ".join(f"{name} ({count})" for name, count in counts.items()) or "–"
 
-    errors = [np.array([scipy_error(answer) for answer in group]) for group in (wrong, right)]
+
+def our_rows(wrong, right):
+    for tool, check in {"tg.compare": with_compare, "tg.gradcheck": with_gradcheck}.items():
+        reports = [check(answer) for answer in wrong + right]
+        misses = Counter(a.mistake.name for a, r in zip(wrong, reports) if not is_diagnosed(a, r))
+        print(f"Given another cause or layer by {tool}: {_listed(misses)}")
+        yield row(tool, wrong, right, [r.ok for r in reports], len(wrong) - misses.total())
+
+
+def peer_rows(wrong, right):
+    yield row("torch.autograd.gradcheck", wrong, right, list(map(torch_accepts, wrong + right)))
+    errors = np.array([scipy_error(answer) for answer in wrong + right])
+    is_right = np.arange(len(errors)) >= len(wrong)
     # With hindsight, the threshold that makes the fewest wrong calls on this very corpus.
-    limits = 10.0 ** np.arange(-9, 0, 0.25)
-    limit = min(limits, key=lambda x: np.sum(errors[0] <= x) + np.sum(~(errors[1] <= x)))
-    rejected, alarms = (np.sum(~(group <= limit)) for group in errors)
-    row(f"scipy.optimize.check_grad, relative ≤ {limit:.0e}", rejected, "–", alarms)
-    print("\nAccepted by torch:", dict(missed))
-    accepted = (answer for answer, error in zip(wrong, errors[0]) if error <= limit)
-    print("Accepted by scipy:", dict(Counter(answer.mistake.name for answer in accepted)))
+    limit = min(10.0 ** np.arange(-9, 0, 0.25), key=lambda x: np.sum((errors <= x) != is_right))
+    yield row(f"scipy.optimize.check_grad ≤ {limit:.1e}", wrong, right, errors <= limit)
 
 
 def main():
@@ -131,22 +141,12 @@ def main():
     parser.add_argument("--no-peers", action="store_true")
     options = parser.parse_args()
     wrong, right = corpus(options.seed, options.repeats, options.right)
-    print(f"{len(MISTAKES)} mistakes, {len(wrong)} wrong derivations, {len(right)} right ones\n")
-    row("", "rejected", "cause and layer", "false alarms")
-    misses = {}
-    for tool, check in {"tg.compare": with_compare, "tg.gradcheck": with_gradcheck}.items():
-        reports = [(answer, check(answer)) for answer in wrong]
-        misses[tool] = Counter(
-            a.mistake.name for a, report in reports if not is_diagnosed(a, report)
-        )
-        rejected = sum(not report.ok for _, report in reports)
-        alarms = sum(not check(answer).ok for answer in right)
-        row(tool, rejected, len(wrong) - misses[tool].total(), alarms)
-    if not options.no_peers:
-        with np.errstate(all="ignore"):
-            show_peers(wrong, right)
-    for tool, missed in misses.items():
-        print(f"Given another cause or layer by {tool}:", dict(missed))
+    print(f"{len(MISTAKES)} mistakes, {len(wrong)} wrong derivations, {len(right)} right ones,")
+    print(f"of which {sum(answer.saturated for answer in right)} have large weights.")
+    with np.errstate(all="ignore"):
+        rows = [*our_rows(wrong, right), *(() if options.no_peers else peer_rows(wrong, right))]
+    header = ["Rejected", "Cause and layer", "False alarms", "With large weights", "Accepted"]
+    print_table(["Tool", *header], rows)
 
 
 if __name__ == "__main__":

@@ -321,6 +321,7 @@ class Answer:
     steps: dict[str, Callable]
     where: list[int]
     mistake: Mistake | None = None
+    saturated: bool = False
 
     def gradients(self, parameters=None):
         with np.errstate(all="ignore"):
@@ -334,8 +335,9 @@ class Answer:
 
 
 def right_answer(random):
-    exercise = random_exercise(random, spread=random.choice([1, 1, 1, 0.01, 5, 30]))
-    return Answer(exercise, STYLES[random.integers(len(STYLES))], range(exercise.depth + 1))
+    spread = random.choice([1, 1, 1, 0.01, 5, 30])
+    exercise, style = random_exercise(random, spread), STYLES[random.integers(len(STYLES))]
+    return Answer(exercise, style, range(exercise.depth + 1), saturated=spread > 1)
 
 
 def wrong_answer(random, mistake):

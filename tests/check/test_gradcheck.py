@@ -143,6 +143,11 @@ def test_float32_gradients():
     assert tg.gradcheck(course_loss, *args, analytic=course_gradients)
 
 
+def test_a_float32_gradient_may_underflow():
+    assert tg.gradcheck(lambda x: np.exp(-x), np.float32(120), analytic=lambda x: -np.exp(-x))
+    assert not tg.gradcheck(lambda x: np.exp(-x), 120.0, analytic=lambda x: 0.0)
+
+
 def test_an_array_result_is_summed_for_analytic():
     assert tg.gradcheck(np.tanh, X, analytic=lambda x: 1 - np.tanh(x) ** 2)
     report = tg.gradcheck(np.tanh, X, analytic=lambda x: 1 - np.tanh(x))
@@ -161,6 +166,16 @@ def test_a_kink_is_noted_and_not_blamed(f):
 def test_a_jump_is_not_a_pass():
     report = tg.gradcheck(np.sign, 0.0)
     assert not report.ok and report.unchecked == ["x"] and "jumps" in str(report)
+
+
+def test_labels_that_came_as_floats():
+    def loss(z, y):
+        return -tg.log_softmax(z)[y.astype(int)].sum()
+
+    report = tg.gradcheck(loss, X[0], A.y)
+    assert report.ok and report.unchecked == ["y"]
+    with pytest.raises(TypeError, match="det"):
+        tg.gradcheck(lambda W, b: np.linalg.det(W) + b, X[:3], 0.5)
 
 
 def test_targets_that_cannot_be_moved():

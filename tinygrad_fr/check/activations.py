@@ -65,9 +65,7 @@ def find_activations(nodes: Sequence[Node], values: Values) -> dict[Node, Activa
         candidates = [_unfamiliar(parent, found) for parent in between_layers if parent]
         candidates.append(_built_in(node) or _softmax(node, values) or _written_out(node, values))
         for activation in filter(None, candidates):
-            inner = [
-                step for step in _between(activation.source, activation.output) if step in found
-            ]
+            inner = _steps_of(activation) & found.keys()
             # σ(z) + ε is not a second sigmoid, but ½ + ½ tanh(z/2) is a sigmoid and no tanh.
             is_new = all(found[step].kind != activation.kind for step in inner)
             if is_new or node.op is elementwise.where:  # A choice between two spellings.
@@ -201,11 +199,11 @@ def _sole_sources(node: Node) -> Iterator[tuple[Node, list[Node]]]:
             return  # Two leaves can never meet in one source.
 
 
-def _between(source: Node, output: Node) -> set[Node]:
-    inside = [output]
-    for node in inside:
-        inside += {p for p in node.inputs if p and p.depth > source.depth and p not in inside}
-    return set(inside)
+def _steps_of(activation: Activation) -> set[Node]:
+    steps, floor = [activation.output], activation.source.depth
+    for node in steps:
+        steps += {p for p in _tracked_inputs(node) if p.depth > floor and p not in steps}
+    return set(steps)
 
 
 def _same(a: Any, expected: Any) -> bool:

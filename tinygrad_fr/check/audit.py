@@ -20,10 +20,10 @@ from .claims import Claim
 from .differences import Differences, differences
 from .factors import Factor, Factors
 from .kinks import Kinks
-from .network import Network
+from .network import Network, precision_of
 from .non_finite import describe_origin, forward_origin
 from .report import Verdict
-from .rounding import loss_noise, precision_of
+from .rounding import loss_noise
 from .verdicts import Options
 from .wording import at_position, listed
 
@@ -42,24 +42,22 @@ class Audit:
         call: Call,
         inputs: Sequence[Input],
         options: Options,
-        claims: Mapping[Input, Claim] | None = None,
+        claims: Mapping[Input, Claim],
     ) -> None:
-        self.call, self.options, self.lang, self.claims = call, options, options.lang, claims or {}
+        self.call, self.options, self.lang, self.claims = call, options, options.lang, claims
         result = call.on_nodes(inputs)
         self.weights = _random_weights(result.shape)
         self.network = self._network_of(result)
         self.size = float(self.network.root.value)
-        self.kinks = Kinks(self.network, precision_of(result))
+        self.kinks = Kinks(self.network, self.network.eps)
         self.blurred: list[Input] = []
         self.on_a_kink = False
         self._require_repeatable(inputs[0])
         self.noise = loss_noise(self.network)
-        found = {x: self._verdict(x) for x in inputs}
-        self.verdicts = [verdict for verdict in found.values() if verdict is not None]
-        self.unchecked = [x.name for x, verdict in found.items() if verdict is None]
+        self.verdicts = {x: found for x in inputs if (found := self._verdict(x)) is not None}
 
     def notes(self) -> list[str]:
-        zeros = [each.name for each in self.verdicts if each.ok and not np.any(each.autograd)]
+        zeros = [v.name for v in self.verdicts.values() if v.ok and not np.any(v.autograd)]
         kinks = self.kinks.names or ["f"] * self.on_a_kink
         notes = list(caveats(self.network, None, kinks, zeros, self.lang))
         if self.blurred:

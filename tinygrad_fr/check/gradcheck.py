@@ -14,11 +14,10 @@ from ..language import chosen_language
 from . import wording
 from .arguments import Call, Input
 from .audit import Audit
-from .claims import by_key, checked
-from .network import Network
+from .claims import Claim, by_key, checked
+from .network import Network, precision_of
 from .pairing import Pairing, pair_with_arguments
 from .report import Report
-from .rounding import precision_of
 from .verdicts import Judge, Options
 from .wording import listed
 
@@ -64,8 +63,12 @@ def gradcheck(
     inputs = _inputs_to_check(call, positions, chosen_by_user=argnums is not None)
     with np.errstate(all="ignore"), set_recording(True):
         if analytic is None:
-            audit = Audit(call, inputs, options)
-            return Report(audit.verdicts, audit.notes(), audit.unchecked, options.lang, hints_only)
+            # Floats that are all whole numbers may be labels.
+            needed = [x for x in inputs if argnums is not None or np.any(x.value % 1)]
+            audit = _audit(call, inputs, needed, options, {})
+            unchecked = [x.name for x in inputs if x not in audit.verdicts]
+            verdicts = list(audit.verdicts.values())
+            return Report(verdicts, audit.notes(), unchecked, options.lang, hints_only)
         gradients = call.on_copies(analytic)
         pairing = pair_with_arguments(call, gradients, positions, argnums is not None)
         return _with_analytic(call, inputs, pairing, options)
@@ -78,7 +81,10 @@ def _positions(call: Call, argnums: int | Sequence[int] | None) -> list[int]:
         if position not in numeric:
             raise TypeError(f"The argument {call.names[position]} holds no numbers to check.")
     if not positions:
-        raise ValueError("There is nothing to check. Pass the arguments too: gradcheck(f, w, b).")
+        raise ValueError(
+            "There is nothing to check: pass numbers or arrays for f, as in gradcheck(f, w, b). "
+            "For the parameters of a model, use tg.compare."
+        )
     return positions
 
 
@@ -88,6 +94,22 @@ def _inputs_to_check(call: Call, positions: list[int], chosen_by_user: bool) -> 
     if not chosen_by_user:
         groups = [list(call.inputs.values())]
     return [x for group in groups for x in [x for x in group if x.dtype.kind == "f"] or group]
+
+
+def _audit(
+    call: Call,
+    inputs: list[Input],
+    needed: list[Input],
+    options: Options,
+    claims: dict[Input, Claim],
+) -> Audit:
+    """Audit all of ``inputs``, or only the ``needed`` ones if f will not have the rest tracked."""
+    try:
+        return Audit(call, inputs, options, claims)
+    except TypeError:  # As with y.astype(int), which has no derivative.
+        if not needed or needed == inputs:
+            raise
+        return Audit(call, needed, options, claims)
 
 
 def _with_analytic(call: Call, inputs: list[Input], pairing: Pairing, options: Options) -> Report:
@@ -101,11 +123,8 @@ def _with_analytic(call: Call, inputs: list[Input], pairing: Pairing, options: O
     claims = checked([*pairing.claims, *intermediates])
     judge = Judge(network, claims, options, precision_of(*call.inputs.values()))
     verdicts = {verdict.name: verdict for verdict in judge.verdicts()}
-    try:
-        audit = Audit(call, [*claimed, *others], options, claimed)
-    except TypeError:  # f does something to its data that has no derivative, such as rounding it.
-        audit = Audit(call, list(claimed) or inputs, options, claimed)
-    for found in audit.verdicts:
+    audit = _audit(call, [*claimed, *others], list(claimed), options, claimed)
+    for found in audit.verdicts.values():
         if found.cause not in (None, "not_finite"):
             verdicts[found.name] = found  # Autograd is no reference here.
         elif found.name in verdicts:

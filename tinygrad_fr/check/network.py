@@ -29,6 +29,7 @@ class Network:
         self.activations = find_activations(self.nodes, self.values)
         self.costs = find_costs(self.nodes, self.blames, self.activations)
         self.parameters = [node for node in self.nodes if node.tracked and not node.depth]
+        self.eps = precision_of(*(self.values[node] for node in self.nodes if node.tracked))
         self.names = parameter_names(self.nodes) | {n: n.name for n in self.nodes if n.name}
 
     @cached_property
@@ -110,6 +111,13 @@ class Network:
     def exact(self, node: Node) -> Any:
         """∂loss/∂node, which is zero where blame does not arrive."""
         return self.blames[node] if node in self.blames else np.zeros_like(node.value)
+
+
+def precision_of(*arrays: Any) -> float:
+    """The ε of the least precise of ``arrays``."""
+    dtypes = {getattr(array, "dtype", None) for array in arrays} - {None}
+    floats = [dtype for dtype in dtypes if dtype and dtype.kind == "f"]
+    return max(float(np.finfo(dtype).eps) for dtype in (np.float64, *floats))
 
 
 def parameter_behind(node: Node | None) -> Node | None:

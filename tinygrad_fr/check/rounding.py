@@ -19,19 +19,16 @@ _ERROR = 32  # In units of the last place: room for another order of sums, or an
 _MARGIN = 4  # A few trials can all come out small.
 
 
-def precision_of(*arrays: Any) -> float:
-    """The ε of the least precise of ``arrays``."""
-    dtypes = {getattr(array, "dtype", None) for array in arrays} - {None}
-    floats = [dtype for dtype in dtypes if dtype and dtype.kind == "f"]
-    return max(float(np.finfo(dtype).eps) for dtype in (np.float64, *floats))
-
-
 def rounding_noise(
     network: Network, textbook: dict[Node, Any], nodes: Collection[Node], eps: float
 ) -> dict[Node, Any]:
     """For each of ``nodes``, how far from ``textbook`` a right gradient may be."""
     disturb = _disturbance(eps)
-    noise: dict[Node, Any] = {node: 0.0 for node in nodes if node in textbook}
+    limits = np.finfo(np.float64 if eps < np.finfo(np.float32).eps else np.float32)
+    underflow = float(limits.tiny) / float(limits.eps)
+    noise: dict[Node, Any] = {
+        node: np.full(np.shape(node.value), underflow) for node in nodes if node in textbook
+    }
     for _ in range(_TRIALS):
         values, operands = _forward(network, disturb)
         blames = replay(network, Changes(operands=operands), values, disturb)
@@ -43,10 +40,9 @@ def rounding_noise(
 
 def loss_noise(network: Network) -> float:
     """About how far rounding moves the loss itself."""
-    eps = precision_of(*(network.values[node] for node in network.nodes if node.tracked))
-    loss, disturb = network.values[network.root], _disturbance(eps)
+    loss, disturb = network.values[network.root], _disturbance(network.eps)
     moved = [_forward(network, disturb)[0][network.root] - loss for _ in range(_TRIALS)]
-    return float(np.max(np.abs(moved)) * _MARGIN / _ERROR + eps * abs(loss))
+    return float(np.max(np.abs(moved)) * _MARGIN / _ERROR + network.eps * abs(loss))
 
 
 def _disturbance(eps: float) -> Callable[[Any], Any]:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -18,11 +20,11 @@ from .factors import ONE, Factors
 from .faults import guarded_slopes
 from .kinks import Kinks
 from .messages import Messages
-from .network import Network
+from .network import Network, precision_of
 from .non_finite import forward_origin
 from .replay import Changes, replay
 from .report import Verdict
-from .rounding import precision_of, rounding_noise
+from .rounding import rounding_noise
 
 _LEAST_RTOL = 1e-7
 
@@ -45,40 +47,36 @@ class Judge:
         self, network: Network, claims: Sequence[Claim], options: Options, eps: float = 0.0
     ) -> None:
         self.network, self.options, self.lang = network, options, options.lang
-        computed = [network.values[node] for node in network.nodes if node.tracked]
-        self.eps = max(eps, precision_of(*computed, *(claim.given for claim in claims)))
-        self.rtol = options.rtol or max(self.eps**0.5, _LEAST_RTOL)
+        self.eps = max(eps, network.eps, precision_of(*(claim.given for claim in claims)))
+        rtol = options.rtol or max(self.eps**0.5, _LEAST_RTOL)
         self.kinks = Kinks(network, self.eps)
 
         nodes = {node for claim in claims for node in claim.nodes}
         self.samples, outputs = network.sizes(nodes)
         self.factors = Factors(self.samples, outputs)
-        self.textbook = textbook = replay(network, Changes())
-        noise = rounding_noise(network, textbook, nodes, self.eps)
+        self.textbook = replay(network, Changes())
+        noise = rounding_noise(network, self.textbook, nodes, self.eps)
         self.comparisons = []
         for claim in claims:
             exact = claim.read(network.blames)
-            expected = exact, claim.read(textbook, default=exact), claim.read(noise)
-            self.comparisons.append(Comparison(claim, *expected, self.rtol))
+            textbook = claim.read(self.textbook, default=exact)
+            self.comparisons.append(Comparison(claim, exact, textbook, claim.read(noise), rtol))
 
     def verdicts(self) -> list[Verdict]:
         accepted = self._accepted()
         wrong = [c for c in self.comparisons if c not in accepted]
         finite = [c for c in wrong if np.isfinite(c.given).all() and self._loss_is_usable]
         explained = Diagnosis(self.network, self.factors, finite, list(accepted)).explanations()
-        for comparison, explanation in self._per_sample(explained):
+        for comparison, explanation, divisor in list(self._divided_later(explained)):
             explained[comparison] = explanation
             if not explanation.causes:
-                wrong.remove(comparison)
-                expected = comparison.textbook * self.factors.samples
-                accepted[comparison] = expected, wording.PER_SAMPLE(self.lang, m=self.samples)
+                remark = wording.PER_SAMPLE(self.lang, divisor=divisor)
+                accepted[comparison] = comparison.textbook * divisor, [remark]
+        wrong = [c for c in wrong if c not in accepted]
         messages = Messages(self.network, self.factors, wrong, self.lang, self.options.hints_only)
-        return [
-            self._right(c, *accepted[c])
-            if c in accepted
-            else self._wrong(c, explained.get(c), messages)
-            for c in self.comparisons
-        ]
+        verdicts = {c: self._right(c, *accepted[c]) for c in accepted}
+        verdicts |= {c: self._wrong(c, explained.get(c), messages) for c in wrong}
+        return [verdicts[comparison] for comparison in self.comparisons]
 
     def notes(self) -> list[str]:
         zeros = [c.claim.name for c in self.comparisons if c.is_zero]
@@ -97,22 +95,17 @@ class Judge:
             and saturated(self.network, self.eps)
         )
 
-    def _accepted(self) -> dict[Comparison, tuple[Any, str]]:
-        """Each right gradient, with the numbers that it agrees with and a remark about them."""
+    def _accepted(self) -> dict[Comparison, tuple[Any, list[str]]]:
+        """Each right gradient, with the numbers that it agrees with and remarks about them."""
         accepted = {}
         pending = [c for c in self.comparisons if c.aligned is not None and self._loss_is_usable]
         for blames, remark in self._right_answers():
             for comparison in pending:
-                expected = comparison.replayed(blames)
+                expected, slack = comparison.replayed(blames), comparison.rounded_by
                 if comparison.agrees_with(expected):
-                    accepted[comparison] = expected, remark
-                elif comparison.rounded_by and comparison.agrees_with(
-                    expected, comparison.rounded_by
-                ):
-                    accepted[comparison] = (
-                        expected,
-                        f"{remark} {wording.ROUNDED(self.lang)}".strip(),
-                    )
+                    accepted[comparison] = expected, [remark]
+                elif slack and comparison.agrees_with(expected, slack):
+                    accepted[comparison] = expected, [remark, wording.ROUNDED(self.lang)]
             pending = [c for c in pending if c not in accepted]
             if not pending:
                 break
@@ -143,44 +136,36 @@ class Judge:
             for c in self.comparisons
         )
 
-    def _per_sample(
+    def _divided_later(
         self, explained: dict[Comparison, Explanation]
-    ) -> list[tuple[Comparison, Explanation]]:
+    ) -> Iterator[tuple[Comparison, Explanation, int]]:
         """Courses write dZ = A − Y and divide by m later, in dW and db. That m is no mistake."""
-        m = self.factors.samples
-        in_parameters = {
-            explained[c].factor if c in explained else ONE
-            for c in self.comparisons
-            if c.claim.is_parameter
-        }
-        return [
-            (comparison, explanation._replace(factor=factor))
-            for comparison, explanation in explained.items()
-            if not comparison.claim.is_parameter
-            for factor in in_parameters
-            if np.isclose(explanation.factor.value, m * factor.value)
-        ]
+        m, n = self.factors.samples, self.factors.outputs
+        parameters = [c for c in self.comparisons if c.claim.is_parameter]
+        in_parameters = [explained[c].factor if c in explained else ONE for c in parameters]
+        factors = sorted(set(in_parameters), key=lambda factor: factor.complexity)
+        for comparison, explanation in explained.items():
+            for factor, divisor in product(factors, (m, m * n)) if m > 1 else ():
+                is_postponed = math.isclose(explanation.factor.value, divisor * factor.value)
+                if is_postponed and not comparison.claim.is_parameter:
+                    yield comparison, explanation._replace(factor=factor), divisor
+                    break
 
-    def _right(self, comparison: Comparison, expected: Any, remark: str) -> Verdict:
+    def _right(self, comparison: Comparison, expected: Any, remarks: list[str]) -> Verdict:
         claim = comparison.claim
-        remarks = [remark]
         if claim.given.shape != claim.shape:
             remarks.append(wording.RESHAPED(self.lang, given=claim.given.shape, shape=claim.shape))
-        message = " ".join(filter(None, remarks))
-        return self._verdict(comparison, expected, (), None, message)
+        return self._verdict(comparison, expected, (), None, " ".join(filter(None, remarks)))
 
     def _wrong(
         self, comparison: Comparison, explanation: Explanation | None, messages: Messages
     ) -> Verdict:
         factor = None
+        is_finite = np.isfinite(comparison.given).all() and np.isfinite(comparison.exact).all()
         if explanation:
             causes, message = explanation.causes, messages.explained(comparison, explanation)
             factor = explanation.factor.value if explanation.factor != ONE else None
-        elif (
-            not np.isfinite(comparison.given).all()
-            or not np.isfinite(comparison.exact).all()
-            or forward_origin(self.network)
-        ):
+        elif not is_finite or forward_origin(self.network):
             causes, message = ("not_finite",), messages.not_finite(comparison, self.eps)
         elif comparison.aligned is None:
             causes, message = ("shape",), messages.shape(comparison)

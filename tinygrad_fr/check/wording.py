@@ -80,9 +80,9 @@ ROUNDED = Phrase(
     "Right to the digits that you wrote.", "Juste, à la précision des chiffres que vous donnez."
 )
 PER_SAMPLE = Phrase(
-    "Right per sample: you leave the division by m = {m} to the parameters' gradients, as many "
+    "Right per sample: you leave the division by {divisor} to the parameters' gradients, as many "
     "courses do.",
-    "Juste par exemple d’entraînement : comme beaucoup de cours, vous ne divisez par m = {m} que "
+    "Juste par exemple d’entraînement : comme beaucoup de cours, vous ne divisez par {divisor} que "
     "dans les gradients des paramètres.",
 )
 SATURATED = Phrase(
