@@ -143,7 +143,7 @@ ROWS = [
     Row("cumsum", lambda x: x.cumsum(-2), CUBE),
     Row("matmul", np.matmul, MATMULS),
     Row("matmul", np.dot, [*MATMULS, ((), (3,))]),
-    Row("multiply", np.outer, [((3,), (2,)), ((2, 2), ())]),
+    Row("matmul", np.outer, [((3,), (2,)), ((2, 2), ())]),
     Row(
         "linear",
         F.linear,

@@ -1,5 +1,7 @@
 """From the same weights, training follows PyTorch, and a state moves there and back."""
 
+import math
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -84,3 +86,35 @@ def test_training_begun_in_pytorch_goes_on_here(name, settings):
 def test_defaults_are_pytorchs(name):
     ours, theirs = both("MSELoss", name, {})
     assert ours[2].defaults.items() <= theirs[2].defaults.items()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_pytorch_gives_the_results_that_the_manual_lists():
+    def gradient(f, at):
+        x = torch.tensor(at, dtype=torch.float64, requires_grad=True)
+        f(x).backward()
+        return x.grad.item()
+
+    def overwritten(x):
+        y = x * x
+        x.data.fill_(10)
+        return y
+
+    def log_loss(z):
+        return torch.nn.BCELoss()(z.sigmoid(), torch.zeros_like(z))
+
+    assert (log_loss(torch.tensor(40.0).double()).item(), gradient(log_loss, 40.0)) == (100, 0)
+    assert math.isnan(gradient(lambda x: torch.where(x > 0, x.sqrt(), 0), -1.0))
+    assert torch.nn.MSELoss()(torch.tensor([[0.0], [2.0]]), torch.tensor([0.0, 2.0])) == 2
+    assert gradient(overwritten, 3.0) == 20
+    assert gradient(lambda x: x * math.exp(x), 1.0) == math.e
+    assert torch.nn.CrossEntropyLoss()(torch.tensor([[5.0]]), torch.tensor([0])) == 0
+
+    p = torch.tensor(1.0, requires_grad=True)
+    p.backward()
+    torch.optim.SGD([p, p], lr=0.25).step()
+    assert p == 0.5
+
+    model = torch.nn.Module()
+    model.body = [torch.nn.Linear(1, 1)]
+    assert not list(model.parameters()) and not model.state_dict()

@@ -49,21 +49,27 @@ def gradients_at(
     """The blame of each of ``nodes``, in the form that users get it."""
     if not create_graph:
         found = blame_of(root, seed, set(nodes), within)
-        return [_as_numbers(found.get(node), node.value) for node in nodes]
+        taken: set[int] = set()
+        return [_as_numbers(found.get(node), node.value, taken) for node in nodes]
     with set_recording(True):
         found = blame_of(root, _as_node(seed, root.value), set(nodes), within, _as_handles)
         return [_as_node(found.get(node), node.value) for node in nodes]
 
 
-def _as_numbers(blame: Any, like: Any) -> Any:
+def _as_numbers(blame: Any, like: Any, taken: set[int]) -> Any:
+    """A float, or an array that shares no memory with those ``taken`` so far."""
     if type(like) is float:
         return 0.0 if blame is None else float(blame)
-    return np.zeros(like.shape, like.dtype) if blame is None else np.array(blame, like.dtype)
+    if blame is None:
+        return np.zeros(like.shape, like.dtype)
+    is_own = type(blame) is np.ndarray and blame.base is None and id(blame) not in taken
+    taken.add(id(blame))
+    return np.array(blame, like.dtype, copy=None if is_own else True)
 
 
 def _as_node(blame: Any, like: Any) -> Variable:
     if not isinstance(blame, Variable):
-        return handle_on(None, _as_numbers(blame, like))
+        return handle_on(None, _as_numbers(blame, like, set()))
     # A node of its own: the walk may hand the same one to several inputs.
     value = blame._plain()
     node = standing_for(blame._node, float(value) if type(like) is float else np.asarray(value))

@@ -135,7 +135,7 @@ def dot(a: Any, b: Any) -> Any:
 
 @implements(np.outer)
 def outer(a: Any, b: Any) -> Any:
-    return np.reshape(as_operand(a), (-1, 1)) * np.ravel(as_operand(b))
+    return products.matmul(np.reshape(as_operand(a), (-1, 1)), np.reshape(as_operand(b), (1, -1)))
 
 
 def _diagonal_index(rows: int, columns: int, offset: int) -> tuple[Any, Any]:

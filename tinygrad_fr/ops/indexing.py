@@ -11,10 +11,15 @@ from .op import Op, Operand
 
 Index = tuple[Any, ...]
 
+_ALL = (...,)
+
 
 def may_repeat(index: Index) -> bool:
     """Only an array of integers can name the same element twice."""
-    return any(isinstance(part, np.ndarray) and part.dtype.kind != "b" for part in index)
+    for part in index:  # noqa: SIM110
+        if type(part) is np.ndarray and part.dtype.kind != "b":
+            return True
+    return False
 
 
 def traced_parts(index: Iterable[Any]) -> list[Any]:
@@ -34,33 +39,39 @@ class Scattered:
     Without it, each ``t[i]`` in a loop would cost an array of zeros as large as ``t``.
     """
 
-    __slots__ = ("indices", "pieces", "shape")
+    __slots__ = ("indices", "pieces", "shape", "whole")
     __array_ufunc__ = None  # Makes ``array + scattered`` come to ``__radd__``.
 
     def __init__(self, piece: Any, index: Index, shape: tuple[int, ...]) -> None:
         self.pieces = [piece]
         self.indices = [index]
         self.shape = shape
+        self.whole: Any = None  # The blame that came for all the elements at once.
 
     def __add__(self, other: Any) -> Scattered:
         if type(other) is Scattered:
             self.pieces += other.pieces
             self.indices += other.indices
-        else:
-            self.pieces.append(other)
-            self.indices.append((...,))
+            other = other.whole
+        if other is not None:
+            self.whole = other if self.whole is None else self.whole + other
         return self
 
     __radd__ = __add__
 
     def total(self) -> Any:
-        return scatter(*self.pieces, indices=tuple(self.indices), shape=self.shape)
+        if self.whole is None:
+            return scatter(*self.pieces, indices=tuple(self.indices), shape=self.shape)
+        return scatter(self.whole, *self.pieces, indices=(_ALL, *self.indices), shape=self.shape)
 
 
 def _scatter(*pieces: Any, indices: tuple[Index, ...], shape: tuple[int, ...]) -> Any:
     if traced := traced_parts(part for index in indices for part in index):
         return traced[0]._apply(scatter, pieces, {"indices": indices, "shape": shape})
-    total = np.zeros(shape, pieces[0].dtype)
+    if indices[0] is _ALL:
+        total, pieces, indices = np.array(pieces[0], order="C"), pieces[1:], indices[1:]
+    else:
+        total = np.zeros(shape, pieces[0].dtype)
     for piece, index in zip(pieces, indices):
         if not may_repeat(index):
             total[index] += piece

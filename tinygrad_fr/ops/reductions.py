@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .elementwise import quotient
 from .op import Op
 from .shapes import broadcast_to
 
@@ -41,6 +40,8 @@ def _blame_each(g: Any, out: Any, x: Any, axis: Axis, keepdims: bool) -> Any:
 def _blame_winners(g: Any, out: Any, x: Any, axis: Axis, keepdims: bool) -> Any:
     """Ties share the blame equally."""
     winners = x == restore_axes(out, x, axis, keepdims)
+    if type(x) is np.ndarray and np.count_nonzero(winners) == out.size and not np.isnan(out).any():
+        return np.where(winners, restore_axes(g, x, axis, keepdims), 0)
     ties = np.add.reduce(winners, axis, keepdims=True).astype(x.dtype)
     return restore_axes(g, x, axis, keepdims) / ties * winners
 
@@ -59,6 +60,8 @@ def _product_of_others(rows: Any) -> Any:
 
 
 def _blame_factors(g: Any, out: Any, x: Any, axis: Axis, keepdims: bool) -> Any:
+    if type(x) is np.ndarray and np.all((abs(out) > 1e-30) & (abs(out) < np.inf)):
+        return restore_axes(g, x, axis, keepdims) * (restore_axes(out, x, axis, keepdims) / x)
     axes = reduced_axes(x, axis)
     order = [position for position in range(x.ndim) if position not in axes] + list(axes)
     moved = x.transpose(order)
@@ -83,13 +86,16 @@ largest = Op("max", np.maximum.reduce, _blame_winners, kind="reduction", selects
 smallest = Op("min", np.minimum.reduce, _blame_winners, kind="reduction", selects=True)
 cumsum: Op = Op("cumsum", lambda x, axis: x.cumsum(axis), _blame_earlier, kind="other")
 
-# The slope at the zero vector is 0.
+
+def _blame_components(g: Any, out: Any, x: Any, axis: Axis, keepdims: bool) -> Any:
+    """x / ‖x‖, and 0 at the zero vector."""
+    return restore_axes(g / (out + (out == 0)), x, axis, keepdims) * x
+
+
 norm = Op(
     "norm",
     lambda x, axis, keepdims: np.sqrt(np.add.reduce(x * x, axis, keepdims=keepdims)),
-    lambda g, out, x, axis, keepdims: (
-        restore_axes(g, x, axis, keepdims) * quotient(x, restore_axes(out, x, axis, keepdims))
-    ),
+    _blame_components,
     symbol="‖{0}‖",
     kind="reduction",
 )
