@@ -108,10 +108,8 @@ def _activation_faults(network: Network, suspects: Collection[int]) -> Iterator[
             if frozenset(changed) not in seen:
                 seen.add(frozenset(changed))
                 numbers = tuple(sorted({network.layers[each.output] for each in changed}))
-                texts = {(a.kind, used.text, a.derivative.text) for a, used in changed.items()}
-                yield Fault(
-                    "activation_derivative", Changes(changed), numbers, reason, sorted(texts)
-                )
+                texts = sorted({(a.kind, d.text, a.derivative.text) for a, d in changed.items()})
+                yield Fault("activation_derivative", Changes(changed), numbers, reason, texts)
 
 
 def _cost_faults(network: Network) -> Iterator[Fault]:
@@ -122,17 +120,16 @@ def _cost_faults(network: Network) -> Iterator[Fault]:
         layers = (network.layers[last],) if last else ()
         for reason, slope in _WRONG_SLOPES[kind]:
             changes = Changes(slopes=dict.fromkeys(costs, slope))
-            fault = Fault(
-                "loss_derivative", changes, layers, reason, [(kind, slope.text, right.text)]
-            )
+            texts = [(kind, slope.text, right.text)]
+            fault = Fault("loss_derivative", changes, layers, reason, texts)
             yield fault
             if first.is_categorical and slope is _HALF_SQUARED:
                 # Those who multiply a − y by the softmax's derivative take that to be a(1 − a).
                 diagonal = Changes({cost.activation: SIGMOID for cost in costs if cost.activation})
                 yield fault._replace(changes=changes | diagonal)
-        for derivative in (
-            () if first.activation else (SIGMOID, _SIGMOID_OF_Z, TANH, _TANH_OF_Z, RELU)
-        ):
+        if first.activation:
+            continue
+        for derivative in (SIGMOID, _SIGMOID_OF_Z, TANH, _TANH_OF_Z, RELU):
             changes = Changes(slopes=dict.fromkeys(costs, _followed_by(right, derivative)))
             texts = [("identity", derivative.text, "1")]
             yield Fault("activation_derivative", changes, layers, wording.NO_ACTIVATION, texts)

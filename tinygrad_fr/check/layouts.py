@@ -45,14 +45,9 @@ def wrong_sums(comparison: Comparison, network: Network) -> Iterator[tuple[Phras
         yield wording.SUMMED_ALL, np.full(given.shape, exact.sum()), size
     for axis in range(terms.ndim if np.ndim(terms) > 1 else 0):
         summed = terms.sum(axis)
-        is_right = summed.size == exact.size and comparison.is_unaffected(
-            summed.reshape(exact.shape)
-        )
-        if (
-            terms.shape[axis] > 1
-            and summed.squeeze().shape == given.squeeze().shape
-            and not is_right
-        ):
+        if terms.shape[axis] == 1 or summed.squeeze().shape != given.squeeze().shape:
+            continue
+        if summed.size != exact.size or not comparison.is_unaffected(summed.reshape(exact.shape)):
             yield wording.WRONG_AXIS, summed.reshape(given.shape), size
 
 
