@@ -164,7 +164,7 @@ def test_a_kink_is_noted_and_not_blamed(f):
 
 
 def test_a_jump_is_not_a_pass():
-    report = tg.gradcheck(np.sign, 0.0)
+    report = tg.gradcheck(lambda x: np.sign(x), 0.0)
     assert not report.ok and report.unchecked == ["x"] and "jumps" in str(report)
 
 
