@@ -143,6 +143,11 @@ def test_layouts():
         assert verdict.ok and str(given.shape) in verdict.message
 
 
+def test_terms_that_cancel_still_have_to_be_summed():
+    b = tg.tensor(0.0, True, "b")
+    assert tg.compare(np.sum((b - [1, -1]) ** 2), {"b": [-2, 2]})["b"].cause == "not_summed"
+
+
 def test_a_gradient_is_never_broadcast():
     w = tg.tensor([1.0, 2, 3], True, "w")
     assert not tg.compare(w.sum(), {"w": 1.0})

@@ -172,6 +172,8 @@ class Diagnosis:
         self, comparison: Comparison, faults: tuple[Fault, ...], predicted: Any
     ) -> Explanation | None:
         for reading in self.remaining[comparison]:
+            if comparison.is_zero and reading.cause and comparison.is_unaffected(reading.numbers):
+                return Explanation(reading, (), ONE)  # Terms that cancel, but were not summed.
             pair = reading.numbers - reading.penalty, predicted - reading.penalty
             if not (factor := self.factors.fit(*pair, partial(comparison.resembles, *pair))):
                 continue
