@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from .engine.conversion import dtype_of
 from .engine.variable import Variable
 
 Settings = dict[str, Any]
@@ -50,22 +51,24 @@ class Optimizer:
 
     def step(self) -> None:
         """Update each parameter that has a gradient."""
+        self.steps += 1
         for group in self.param_groups:
             memory = self.memory(group)
+            state = {"step": self.steps}  # With no memory, parameters need no state of their own.
             for parameter in group["params"]:
                 node = parameter._node if parameter._buffer is None else parameter._current()
                 p, g = node.value, node.grad
                 if g is None or not node.tracked:
                     continue
+                if memory:
+                    state = self._next_state(parameter, memory)
                 if type(p) is float:
-                    p = np.float64(p)
-                state = None if memory else self.state.get(parameter)
-                if state is None:
-                    state = self.state_of(parameter, memory)
-                state["step"] += 1
-                updated = (self.update if p.size <= _BLOCK else self._by_blocks)(p, g, state, group)
-                parameter._assign(updated if updated.dtype is p.dtype else updated.astype(p.dtype))
-        self.steps += 1
+                    new = self.update(p, g, state, group)
+                elif p.size > _BLOCK:
+                    new = self._by_blocks(p, g, state, group)
+                elif (new := self.update(p, g, state, group)).dtype is not p.dtype:
+                    new = new.astype(p.dtype)
+                parameter._assign(new)
 
     def _by_blocks(self, p: Any, g: Any, state: State, settings: Settings) -> Any:
         """An update makes many passes, which are quicker on blocks that fit in the cache."""
@@ -80,11 +83,10 @@ class Optimizer:
                 state[name][block] = part[name]  # Costs nothing if it was updated in place.
         return updated
 
-    def state_of(self, parameter: Any, memory: tuple[str, ...]) -> State:
-        state = self.state.get(parameter)
-        if state is None:
-            state = self.state[parameter] = {"step": 0}
-        dtype = parameter.dtype
+    def _next_state(self, parameter: Any, memory: tuple[str, ...]) -> State:
+        state = self.state.get(parameter) or self.state.setdefault(parameter, {"step": 0})
+        state["step"] += 1
+        dtype = dtype_of(parameter)
         for name in memory:
             if name not in state:
                 state[name] = np.zeros(parameter.shape, dtype)
@@ -96,8 +98,10 @@ class Optimizer:
         """Forget the gradients, which ``backward()`` would otherwise add to."""
         for group in self.param_groups:
             for parameter in group["params"]:
-                node = parameter._node
-                node.grad = None if set_to_none or node.grad is None else _zero(node.grad)
+                if set_to_none:
+                    parameter._node.grad = None
+                elif parameter._node.grad is not None:
+                    parameter.grad = 0.0
 
     @property
     def lr(self) -> float:
@@ -300,10 +304,6 @@ class AdamW(Adam):
         super().__init__(params, lr, betas, eps, weight_decay, amsgrad, maximize=maximize)
 
 
-def _zero(like: Any) -> Any:
-    return np.zeros_like(like) if isinstance(like, np.ndarray) else 0.0
-
-
 def _checked(name: str, setting: Any) -> Any:
     if name in ("nesterov", "amsgrad", "maximize", "decoupled_weight_decay"):
         return bool(setting)
@@ -321,7 +321,7 @@ def _restored(saved: Mapping[str, Any], parameter: Any, number: int) -> State:
     state: State = {"step": int(saved.get("step", 1))}
     for name, array in saved.items():
         if name != "step" and array is not None:
-            state[name] = np.asarray(array).astype(parameter.dtype)
+            state[name] = np.asarray(array).astype(dtype_of(parameter))
             if state[name].shape != parameter.shape:
                 raise ValueError(
                     f"The saved {name} of parameter {number} has shape {state[name].shape}, but "

@@ -115,7 +115,11 @@ def main():
     )
     # As pip does on installing. NumPy's modules are compiled already.
     compileall.compile_dir(find_spec("tinygrad_fr").submodule_search_locations[0], quiet=1)
-    imports = process_seconds(["-c", "import tinygrad_fr"], ["-c", "import numpy"], rounds=21)
+    imports = process_seconds(
+        ["-c", "from tinygrad_fr import Tensor, Value, grad, nn, optim"],
+        ["-c", "import numpy"],
+        rounds=21,
+    )
     rows = [
         row(f"{name}, {dtype}", ours, "PyTorch", theirs, "µs", 1e6)
         for (name, dtype), ours, theirs in zip(CASES, steps, torch)

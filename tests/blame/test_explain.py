@@ -228,3 +228,13 @@ def test_save_by_suffix(tmp_path):
     assert (tmp_path / "b.tex").read_text("ascii") == explanation.to_latex()
     with pytest.raises(ValueError, match=r"\.html, \.tex, \.txt"):
         explanation.save(tmp_path / "b.pdf")
+
+
+def test_two_saturated_sigmoids_of_one_sum_each_pass_their_own_share():
+    z = tg.Value(50.0, "z")
+    first, second = z.sigmoid().named("p"), z.sigmoid().named("q")
+    loss = tg.nn.BCELoss()(first, 0) + 3 * tg.nn.BCELoss()(second, 0)
+    passed = {
+        s.source: s.passed for s in tg.explain(loss).steps if s.kind == "pass" and s.target == "z"
+    }
+    assert passed == {"p": 1, "q": 3}

@@ -151,3 +151,19 @@ def test_what_is_not_a_number_is_named(data, message):
 def test_a_value_is_one_real_number(data):
     with pytest.raises(TypeError, match="one real number"):
         Value(data)
+
+
+def test_numpys_statistics_of_a_list_of_values():
+    values = [Value(1.0), Value(3.0)]
+    total = np.mean(values) + np.var(values)
+    total.backward()
+    assert (total.data, values[0].grad, values[1].grad) == (3, -0.5, 1.5)
+
+
+def test_arrays_can_be_rounded_and_formatted():
+    x = tg.tensor([1.26, 2.0], True)
+    assert (f"{x:.1f}", list(round(x, 1))) == ("[1.3, 2.0]", [1.3, 2])
+
+
+def test_the_sigmoid_of_unsigned_integers():
+    assert tg.tensor([1], dtype=np.uint8).sigmoid().item() == 1 / (1 + math.exp(-1))

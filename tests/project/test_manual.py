@@ -49,6 +49,7 @@ def test_links(page):
 def test_the_reference_has_every_public_name():
     words = set(re.findall(r"\w+", (ROOT / "docs" / "reference.md").read_text("utf-8")))
     assert {*tg.__all__, *tg.nn.__all__, *tg.nn.functional.__all__, *tg.optim.__all__} <= words
+    assert all(hasattr(tg, name) for name in tg.__all__)
 
 
 EXPECTED = {

@@ -33,7 +33,9 @@ def imports():
     found = {}
     for module, file in files.items():
         names = set()
-        for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+        tree = ast.parse(file.read_text("utf-8"))
+        tree.body = [x for x in tree.body if not ast.unparse(x).startswith("if TYPE_CHECKING")]
+        for node in ast.walk(tree):
             if isinstance(node, ast.ImportFrom) and node.level:
                 base = resolve_name(
                     "." * node.level + (node.module or ""), module.rpartition(".")[0]

@@ -11,7 +11,7 @@ from ..engine.blame import shares_of
 from ..engine.graph import ancestors, between
 from ..engine.inspection import node_of
 from ..engine.node import Node, Shares
-from ..engine.walk import walk
+from ..engine.walk import blame_everywhere
 from ..extras import require
 from ..ops.activations import sigmoid
 from ..ops.op import Op
@@ -96,7 +96,7 @@ class _OnSymbols:
             with _naming_on_failure(node.op):
                 return shares_of(node, blame, within, self._operands.__getitem__)
 
-        blames = dict(walk(root, exact(np.ones(np.shape(root.value))), sharing))
+        blames = blame_everywhere(root, exact(np.ones(np.shape(root.value))), sharing)
         return exact(blames.get(target, np.zeros(np.shape(target.value))))
 
 

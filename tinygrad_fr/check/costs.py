@@ -14,7 +14,7 @@ import numpy as np
 
 from ..engine.blame import shares_of
 from ..engine.node import Node, Shares
-from ..engine.walk import walk
+from ..engine.walk import blame_everywhere
 from ..ops import activations as ops
 from ..ops import elementwise, losses, products, reductions, shapes
 from .activations import SIGMOID, Activation, Values, softmax_along
@@ -192,7 +192,7 @@ class _Trail:
                 passed.add(node)
             return shares
 
-        reached = dict(walk(self.term.entry, amount, sharing))
+        reached = blame_everywhere(self.term.entry, amount, sharing)
         return {node: share for node, share in reached.items() if node not in passed}
 
     def _under_guard(self, node: Node) -> Iterator[Node]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.mode import set_recording
-from ..engine.transforms import _checked_positions
+from ..engine.transforms import checked_positions
 from ..language import chosen_language
 from . import wording
 from .arguments import Call, Input
@@ -76,7 +76,7 @@ def gradcheck(
 
 def _positions(call: Call, argnums: int | Sequence[int] | None) -> list[int]:
     numeric = list(dict.fromkeys(path[0] for path in call.inputs))
-    positions = numeric if argnums is None else _checked_positions(argnums, call.args)
+    positions = numeric if argnums is None else checked_positions(argnums, call.args)
     for position in positions:
         if position not in numeric:
             raise TypeError(f"The argument {call.names[position]} holds no numbers to check.")

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..engine.blame import shares_of
 from ..engine.node import Node, Shares
-from ..engine.walk import walk
+from ..engine.walk import blame_everywhere
 from ..ops.elementwise import quotient
 from .activations import Activation, Derivative, Values
 from .costs import Cost
@@ -110,7 +110,7 @@ class _Replay:
             return [(p, self.disturb(share)) for p, share in shares] if self.disturb else shares
 
         seed = np.ones_like(root.value) if np.ndim(root.value) else np.float64(1)
-        found = dict(walk(root, seed, sharing))
+        found = blame_everywhere(root, seed, sharing)
         for cost in costs:
             if cost.prediction and cost.activation:  # Its blame went straight to z.
                 found[cost.prediction] = found.get(cost.prediction, 0) + slopes[cost]

@@ -107,7 +107,7 @@ class TrainingState:
                     buffers[bundle.buffer(name)][stretch] = (
                         state[name].ravel() if name in state else 0
                     )
-            settings[0] = state.get("step", 0)
+            settings[0] = state.get("step", 0) if bundle.memory else self.optimizer.steps
             bundle.settings(settings.__setitem__)
 
     def is_finite(self, buffers: dict[str, Any]) -> bool:
@@ -122,10 +122,10 @@ class TrainingState:
             for parameter, stretch in bundle.stretches.items():
                 shape = parameter.shape
                 parameter._assign(weights[stretch].reshape(shape))
-                state = self.optimizer.state.setdefault(parameter, {"step": 0})
-                state["step"] += steps
-                for name, array in copies.items():
-                    state[name] = array[stretch].reshape(shape)
+                if copies:
+                    state = self.optimizer.state.setdefault(parameter, {"step": 0})
+                    state["step"] += steps
+                    state |= {name: array[stretch].reshape(shape) for name, array in copies.items()}
         self.optimizer.steps += steps
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..engine.backward import seed_for
-from ..engine.blame import collect
+from ..engine.blame import blame_targets
 from ..engine.mode import set_recording
 from ..engine.node import Leaf, Node
 from ..engine.tensor import Tensor
@@ -49,7 +49,7 @@ class Tracer:
             wanted = {
                 leaf for parameter, leaf in leaves.items() if parameter in self.state.optimised
             }
-            found = collect(root, seed_for(root), wanted) if root.tracked else {}
+            found = blame_targets(root, seed_for(root), wanted) if root.tracked else {}
         outputs = {Slot("loss", streamed=True): value}
         for parameter, leaf in leaves.items():
             if leaf in found:

@@ -63,7 +63,8 @@ class Arithmetic(Operand):
     __mod__, __rmod__ = binary(elementwise.remainder), binary(elementwise.remainder, True)
     __floordiv__ = binary(elementwise.floor_divide)
     __rfloordiv__ = binary(elementwise.floor_divide, True)
-    __neg__, __pos__ = _unary(elementwise.negative), _unary(shapes.identity)
+    __neg__ = _unary(elementwise.negative)
+    __pos__ = conjugate = _unary(shapes.identity)
     __abs__ = abs = _unary(elementwise.absolute)
 
     __lt__, __le__ = binary(comparisons.less), binary(comparisons.less_equal)

@@ -11,7 +11,7 @@ from ..ops import elementwise, products
 from ..ops.indexing import Index, getitem, setitem
 from ..ops.op import Op, Operand
 from .arraylike import ArrayLike, plain
-from .conversion import as_operand
+from .conversion import as_operand, dtype_of
 from .mode import mode
 from .node import Leaf, Node
 from .recording import compute, record, source_of
@@ -109,7 +109,7 @@ class Assignable(Stored, ArrayLike):
         source, written = source_of(_without_leading_ones(value, self._plain(), index))
         self._refuse_leaf_write()
         if source is not None and source.tracked and mode.recording:
-            self._refuse_rounding(getattr(written, "dtype", np.dtype(float)))
+            self._refuse_rounding(dtype_of(written))
         params = {"index": index}
         large = self._node.value.size >= _LARGE
         if large and not any(isinstance(x, Operand) for x in (self._node.value, written, *index)):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .arraylike import plain
-from .blame import blame_of
+from .blame import blame_leaves, with_zero_blame_rule
 from .node import Node
 from .release import release_outdated
 
@@ -17,7 +17,7 @@ def backward(root: Node, gradient: Any = None) -> None:
             "with requires_grad=True. Was it computed under no_grad(), or from .data, .item() or "
             ".detach()? To update a parameter, write w.data -= ..., not w = w - ..."
         )
-    found: dict[Any, Any] = blame_of(root, seed_for(root, gradient))
+    found: dict[Any, Any] = with_zero_blame_rule(blame_leaves, root, seed_for(root, gradient))
     for leaf, blame in found.items():
         # Leaves accumulate; nothing else does.
         leaf.grad = blame if leaf.grad is None else leaf.grad + blame

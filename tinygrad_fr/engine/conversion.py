@@ -8,6 +8,7 @@ from ..ops.op import Operand
 from ..ops.shapes import stack
 
 _NUMBERS = frozenset({float, int, bool})
+_FLOAT = np.dtype(np.float64)
 
 
 def as_operand(data: Any) -> Any:
@@ -26,6 +27,10 @@ def as_operand(data: Any) -> Any:
         if isinstance(items, Operand) or (array.ndim and _holds_operand(items)):
             return as_operand(items)
     return _as_floats(array, data)
+
+
+def dtype_of(operand: Any) -> np.dtype[Any]:
+    return getattr(operand, "dtype", _FLOAT)
 
 
 def _holds_operand(items: Any) -> bool:

@@ -6,12 +6,12 @@ import numpy as np
 
 from ..ops import activations
 from ..ops.reductions import Axis
-from .conversion import as_operand
+from .conversion import as_operand, dtype_of
 
 
 def _as_floats(x: Any) -> Any:
     x = as_operand(x)
-    return x if x.dtype.kind == "f" else x.astype(np.float64)
+    return x if dtype_of(x).kind == "f" else x.astype(np.float64)
 
 
 def sigmoid(x: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .backward import seed_for
-from .blame import blame_of
+from .blame import blame_targets, with_zero_blame_rule
 from .graph import between
 from .mode import set_recording
 from .node import Node
@@ -48,11 +48,12 @@ def gradients_at(
 ) -> list[Any]:
     """The blame of each of ``nodes``, in the form that users get it."""
     if not create_graph:
-        found = blame_of(root, seed, set(nodes), within)
+        found = with_zero_blame_rule(blame_targets, root, seed, set(nodes), within, None)
         taken: set[int] = set()
         return [_as_numbers(found.get(node), node.value, taken) for node in nodes]
     with set_recording(True):
-        found = blame_of(root, _as_node(seed, root.value), set(nodes), within, _as_handles)
+        start = _as_node(seed, root.value)
+        found = with_zero_blame_rule(blame_targets, root, start, set(nodes), within, _as_handles)
         return [_as_node(found.get(node), node.value) for node in nodes]
 
 

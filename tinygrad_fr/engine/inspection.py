@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .backward import seed_for
-from .blame import blame_of
+from .blame import blame_targets, down_to_sigmoids, with_zero_blame_rule
 from .node import Node
 from .variable import Variable
 
@@ -34,7 +34,15 @@ def all_blame(root: Node, nodes: Sequence[Node]) -> dict[Node, Any]:
     """∂root/∂node for each of ``nodes`` that blame reaches. A root of many elements is summed."""
     if not root.tracked:
         return {}
-    return blame_of(root, seed_for(root, np.ones(np.shape(root.value))), set(nodes))
+    seed = seed_for(root, np.ones(np.shape(root.value)))
+    return with_zero_blame_rule(blame_targets, root, seed, set(nodes), None, None)
+
+
+def shortcut_shares(loss: Any, blame: Any) -> dict[Node, Any]:
+    """The exact share of ∂L/∂z that a loss's shortcut takes past each of its sigmoids."""
+    shortcut = loss.shortcut
+    delta = shortcut.op.rules[0](blame, *shortcut.saved, **shortcut.params)
+    return down_to_sigmoids(loss, loss.inputs[0], delta)
 
 
 def first_non_finite(nodes: Sequence[Node], values: dict[Node, Any]) -> Node | None:

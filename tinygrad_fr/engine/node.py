@@ -15,11 +15,15 @@ import numpy as np
 from ..ops.indexing import Scattered
 from ..ops.op import Op, Operand, Params
 from ..ops.products import sum_rows
+from .conversion import dtype_of
 
 Shares = Iterable[tuple["Node", Any]]
 Source = tuple["Node | None", Any]  # An input and the value it had; None for a plain constant.
 
 NO_PARAMS: Params = {}
+
+# The bit of ``tracked`` for an argument of tg.grad. That of any other leaf is 1, or True.
+ARGUMENT = 2
 
 
 class ReleasedGraphError(RuntimeError):
@@ -44,7 +48,7 @@ class Node:
 
     value: Any
     depth: int  # The length of the longest chain of ops below; 0 for a leaf.
-    tracked: bool  # Whether blame should reach this node.
+    tracked: int  # 0 if blame need not reach it; otherwise the kinds of leaf that it comes from.
     name: str | None
     grad: Any
     call: Call | None
@@ -73,7 +77,7 @@ class Leaf(Node):
 
     __slots__ = ("logits", "losses", "updated")
 
-    def __init__(self, value: Any, tracked: bool = False, name: str | None = None) -> None:
+    def __init__(self, value: Any, tracked: int = 0, name: str | None = None) -> None:
         self.value = value
         self.depth = 0
         self.tracked = tracked
@@ -94,6 +98,15 @@ class Result(Node):
     __slots__ = ("inputs", "logits", "op", "params", "retains", "saved", "shortcut")
 
     def shares(self, blame: Any) -> Shares:
+        op = self.op
+        if op is not None and op.fitting and not self.params and len(self.saved) == 4:
+            # What apply_rules comes to for a layer, spelled out because most training is this.
+            out, x, y, z = self.saved
+            shares = []
+            for parent, rule in zip(self.inputs, op.rules):
+                if parent is not None and parent.tracked:
+                    shares.append((parent, rule(blame, out, x, y, z)))
+            return shares
         node = self.shortcut or self
         return apply_rules(node.op, blame, node.inputs, node.saved, node.params)
 
@@ -119,11 +132,10 @@ def apply_rules(
         each = zip(inputs, op.rules[0](*arguments, **params), saved[1:])
         return [(p, _fitted(share, like)) for p, share, like in each if p and p.tracked]
     shares = []
-    for position, parent in enumerate(inputs):
-        rule = op.rules[position]
+    for parent, rule, like in zip(inputs, op.rules, saved[1:]):
         if parent is not None and parent.tracked and rule is not None:
             share = rule(*arguments, **params) if params else rule(*arguments)
-            shares.append((parent, share if op.fitting else _fitted(share, saved[position + 1])))
+            shares.append((parent, share if op.fitting else _fitted(share, like)))
     return shares
 
 
@@ -135,7 +147,9 @@ def _fitted(share: Any, like: Any) -> Any:
         return share
     if share.shape != like.shape:
         share = undo_broadcast(share, like.shape)
-    return share if share.dtype is like.dtype else share.astype(like.dtype)
+    if not hasattr(share, "dtype"):  # A Value, which adapts to what it meets.
+        return share
+    return share if share.dtype is dtype_of(like) else share.astype(dtype_of(like))
 
 
 def undo_broadcast(share: Any, shape: tuple[int, ...]) -> Any:

@@ -13,7 +13,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from ..ops import BUILT_IN, comparisons, elementwise, indexing, products, reductions, shapes
 from ..ops.op import Op
 from ..ops.reductions import Axis
-from .conversion import as_operand
+from .conversion import as_operand, dtype_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -55,7 +55,7 @@ def where(condition: Any, *branches: Any) -> Any:
 @implements(np.clip)
 def clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: Any = None) -> Any:
     x = as_operand(x)
-    limits = np.iinfo(x.dtype) if x.dtype.kind in "iu" else None
+    limits = np.iinfo(dtype_of(x)) if dtype_of(x).kind in "iu" else None
     low = next(b for b in (a_min, min, limits.min if limits else -math.inf) if b is not None)
     high = next(b for b in (a_max, max, limits.max if limits else math.inf) if b is not None)
     return elementwise.clip(x, low, high)
@@ -121,12 +121,12 @@ def cumsum(x: Any, axis: int | None = None) -> Any:
 
 @implements(np.dot)
 def dot(a: Any, b: Any) -> Any:
-    if isinstance(a, (int, float)) or isinstance(b, (int, float)):
-        return a * b
-    a, b = as_operand(a), as_operand(b)
-    if not (a.ndim and b.ndim):
-        return a * b
-    if b.ndim <= 2 or a.ndim == 1:
+    left, right = as_operand(a), as_operand(b)
+    depths = len(left.shape), len(right.shape)
+    if 0 in depths:
+        return np.multiply(a, b)
+    a, b = left, right
+    if depths[1] <= 2 or depths[0] == 1:
         return products.matmul(a, b)
     # Unlike matmul, dot pairs every row of a with every matrix of b.
     rows = a.reshape(*a.shape[:-1], *[1] * (b.ndim - 1), a.shape[-1])
@@ -264,7 +264,7 @@ def size(x: Any, axis: int | None = None) -> Any:
 def _filled_like(original: Any) -> None:
     @implements(original)
     def like(x: Any, *args: Any, **kwargs: Any) -> Any:
-        return original(np.empty(x.shape, x.dtype), *args, **kwargs)
+        return original(np.empty(x.shape, dtype_of(x)), *args, **kwargs)
 
 
 for _original in (np.zeros_like, np.ones_like, np.empty_like, np.full_like):

@@ -68,12 +68,10 @@ def record(
     op: Op, inputs: Sequence[Node | None], values: Sequence[Any], params: Params, out: Any
 ) -> Node:
     """The node for ``out = op(*values)``, where ``values`` came from ``inputs``."""
-    depth = 0
-    tracked = False
+    depth = tracked = 0
     for parent in inputs:
         if parent is not None:
-            if parent.tracked:
-                tracked = True
+            tracked |= parent.tracked
             if parent.depth > depth:
                 depth = parent.depth
     node: Node
@@ -104,7 +102,7 @@ def record_compact(op: Op, left: Any, x: Any, right: Any, y: Any, out: Any, reta
     elif left is None:
         tracked, depth = right.tracked, right.depth
     else:
-        tracked = left.tracked or right.tracked
+        tracked = left.tracked | right.tracked
         depth = left.depth if left.depth > right.depth else right.depth
     if not (tracked and mode.recording):
         return None
@@ -116,7 +114,7 @@ def record_compact(op: Op, left: Any, x: Any, right: Any, y: Any, out: Any, reta
     node.x = x
     node.y = y
     node.depth = depth + 1
-    node.tracked = True
+    node.tracked = tracked
     node.retains = retains
     node.name = node.grad = node.call = None
     return node

@@ -23,11 +23,11 @@ def release_outdated(root: Node, leaves: Iterable[Leaf]) -> None:
     examined = None  # A model's leaves all hold the same list, which needs only one look.
     for leaf in leaves:
         losses = leaf.losses
-        if losses and not leaf.updated:
+        if not leaf.updated and losses:
             if losses[-1] is not current[-1]:
                 _extend(losses, current)
             continue
-        if losses and losses is not examined:
+        if losses is not examined and losses:
             examined = losses
             for reference in losses:
                 if (loss := reference()) is not None:

@@ -15,17 +15,31 @@ from .recording import record, source_of
 from .variable import Variable
 
 
+class Shortcut(Node):
+    """The loss seen as a function of z, y and a. It is in no graph but through ``.shortcut``."""
+
+    __slots__ = ("inputs", "params", "saved")
+    op = bce_after_sigmoid
+
+
 def exact_log_loss(prediction: Variable, target: Any, reduction: str) -> Node | None:
     """The node of the log loss, or None if ``prediction`` does not come from a sigmoid."""
-    a_node = prediction._current()
-    if a_node.logits is None:
+    a_node = prediction._node if prediction._buffer is None else prediction._current()
+    logits, a = a_node.logits, a_node.value
+    if logits is None:
         return None
-    (z_node, z), (y_node, y), a = a_node.logits, source_of(target), a_node.value
+    z_node, z = logits
+    y_node, y = source_of(target)
     if type(a) is float:
         z, y, a = np.float64(z), np.float64(y), np.float64(a)
     params = {"reduction": reduction}
     out = bce_after_sigmoid.forward(z, y, a, reduction=reduction)
     loss = record(bce, (a_node, y_node), (a, y), params, out)
     if loss.tracked:
-        loss.shortcut = record(bce_after_sigmoid, (z_node, y_node, a_node), (z, y, a), params, out)
+        loss.retains = True  # So that backward() stops by, and can report ∂L/∂a.
+        shortcut = loss.shortcut = Shortcut()
+        shortcut.inputs = z_node, y_node, a_node
+        shortcut.saved = out, z, y, a
+        shortcut.params = params
+        shortcut.value, shortcut.tracked = out, False
     return loss

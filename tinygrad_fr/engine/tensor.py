@@ -10,6 +10,7 @@ import numpy as np
 
 from ..ops import elementwise, shapes
 from ..ops.op import Op, Params
+from . import functions
 from .arraylike import Method, binary, plain
 from .assignment import Assignable
 from .backward import backward
@@ -114,6 +115,7 @@ class Tensor(Assignable):
     __sub__, __rsub__ = _operators(elementwise.subtract)
     __mul__, __rmul__ = _operators(elementwise.multiply)
     __truediv__, __rtruediv__ = _operators(elementwise.divide)
+    __pow__, __rpow__ = _operators(elementwise.power)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
         op = UFUNCS.get(ufunc)
@@ -122,6 +124,18 @@ class Tensor(Assignable):
         if op.pairwise:
             return apply_unary(op, self) if len(inputs) == 1 else apply_binary(op, *inputs)
         return self._apply(op, inputs, NO_PARAMS)
+
+    def sigmoid(self) -> Any:
+        return functions.sigmoid(self)  # Which turns integers into floats first.
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return super().__round__(digits) if self.size == 1 else np.round(self._plain(), digits or 0)
+
+    def __format__(self, specification: str) -> str:
+        if self.size == 1 or not specification:
+            return super().__format__(specification)
+        each: Any = {"all": lambda x: format(x, specification)}
+        return np.array2string(self._plain(), separator=", ", formatter=each)
 
     def astype(self, dtype: Any) -> Any:
         """A copy in another dtype. Whole numbers and booleans have no gradient."""

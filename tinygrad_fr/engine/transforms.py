@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from .backward import seed_for
-from .conversion import as_operand
+from .conversion import as_operand, dtype_of
 from .gradients import gradients_at, handle_on
 from .graph import between
 from .mode import mode
-from .node import Leaf, Node
+from .node import ARGUMENT, Leaf, Node
 from .recording import source_of, standing_for
 from .tensor import Tensor
 from .trees import flatten
@@ -54,8 +54,8 @@ def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
                 f"{output.shape}. Use np.sum or np.mean on the result, or tg.jacobian."
             )
         root = output._current()
-        # For one plain walk, a search for the branches to skip would cost more than it saves.
-        within = between(root, run.nodes) if run.nested else _NOT_PARAMETERS
+        # There is only something to skip if f uses other tracked values than its arguments.
+        within = between(root, run.nodes) if run.nested or root.tracked != ARGUMENT else None
         blames = gradients_at(root, seed_for(root), run.nodes, within, run.nested)
         value = output if run.nested and root.tracked else output.item()
         return value, run.rebuild(map(run.unwrap, blames, run.originals))
@@ -103,7 +103,7 @@ class _Run:
             self.originals, self.rebuild = flatten(args[argnums])
             arguments[argnums] = self.rebuild(map(self._as_argument, self.originals))
         else:
-            positions = _checked_positions(argnums, args)
+            positions = checked_positions(argnums, args)
             self.originals, self.rebuild = flatten(tuple(args[i] for i in positions))
             for i, argument in zip(positions, self.rebuild(map(self._as_argument, self.originals))):
                 arguments[i] = argument
@@ -125,7 +125,7 @@ class _Run:
             node = standing_for(parent, value)
             self.nested = True
         else:
-            node = _Argument(value, tracked=True)
+            node = _Argument(value, ARGUMENT)
         self.nodes.append(node)
         return handle_on(node, value)
 
@@ -139,7 +139,7 @@ class _Run:
         return float(derivative) if is_number and not self.nested else derivative
 
 
-def _checked_positions(argnums: Argnums, args: Sequence[Any]) -> list[int]:
+def checked_positions(argnums: Argnums, args: Sequence[Any]) -> list[int]:
     argnums = np.atleast_1d(argnums).tolist()
     positions = [number % len(args) for number in argnums if -len(args) <= number < len(args)]
     if len(set(positions)) != len(argnums):
@@ -148,16 +148,6 @@ def _checked_positions(argnums: Argnums, args: Sequence[Any]) -> list[int]:
             f"was called with {len(args)}."
         )
     return positions
-
-
-class _NotParameters:
-    """Every node but the leaves of a model or a closure that f uses, whose blame is not needed."""
-
-    def __contains__(self, node: object) -> bool:
-        return type(node) is not Leaf
-
-
-_NOT_PARAMETERS = _NotParameters()
 
 
 class _Argument(Leaf):
@@ -190,13 +180,13 @@ def _blocks(run: _Run, output: Any) -> list[Any]:
     within = between(root, run.nodes)
     rows = []
     for position in range(output.size):
-        seed = np.zeros(output.shape, output.dtype)
+        seed = np.zeros(output.shape, dtype_of(output))
         seed.flat[position] = 1
         rows.append(gradients_at(root, seed_for(root, seed), run.nodes, within, run.nested))
     blocks = []
     for column, (node, original) in enumerate(zip(run.nodes, run.originals)):
         shape = (*output.shape, *np.shape(node.value))
         parts = [row[column] for row in rows]
-        block = np.stack(parts).reshape(shape) if parts else np.zeros(shape, output.dtype)
+        block = np.stack(parts).reshape(shape) if parts else np.zeros(shape, dtype_of(output))
         blocks.append(run.unwrap(block, original))
     return blocks

@@ -97,7 +97,7 @@ class Value(Variable):
     shape: tuple[int, ...] = ()
     ndim = 0
     size = 1
-    dtype = np.dtype(np.float64)
+    # It has no dtype, or np.mean would turn the mean of a list of Values into a float.
 
     def __init__(self, data: Any, name: str | None = None, requires_grad: bool = True) -> None:
         number = data if type(data) is float else _as_float(data)

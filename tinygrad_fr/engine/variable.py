@@ -58,12 +58,12 @@ class Variable(Arithmetic):
 
     @property
     def requires_grad(self) -> bool:
-        return self._node.tracked
+        return bool(self._node.tracked)
 
     @requires_grad.setter
     def requires_grad(self, tracked: bool) -> None:
         node = self._current()
-        if bool(tracked) == node.tracked:
+        if bool(tracked) == bool(node.tracked):
             return
         if not self.is_leaf:
             raise RuntimeError("Only a leaf can be frozen. To cut a result loose, use .detach().")
@@ -124,7 +124,7 @@ class Variable(Arithmetic):
     def __reduce__(self) -> tuple[Any, ...]:
         node = self._current()
         grad = node.grad.copy() if hasattr(node.grad, "copy") else node.grad
-        fields = (type(self), node.value, node.tracked, node.name, grad)
+        fields = (type(self), node.value, self.requires_grad, node.name, grad)
         return _copy_without_history, fields, getattr(self, "__dict__", None) or None
 
 

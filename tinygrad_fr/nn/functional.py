@@ -4,11 +4,10 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy import ndarray
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..engine.arraylike import plain
-from ..engine.conversion import as_operand
+from ..engine.conversion import as_operand, dtype_of
 from ..engine.node import NO_PARAMS
 from ..engine.recording import gather, record
 from ..engine.saturation import exact_log_loss
@@ -20,6 +19,7 @@ from ..randomness import generator
 from .inputs import (
     as_node,
     checked_reduction,
+    fits_linear,
     in_dtype,
     paired,
     require,
@@ -49,14 +49,8 @@ __all__ = [
 
 def linear(input: Any, weight: Any, bias: Any = None) -> Any:
     """x Wᵀ + b, for x of shape (..., in), W of shape (out, in) and b of shape (out,)."""
-    inputs, values = gather((input, weight) if bias is None else (input, weight, bias))
-    x, W, b = values[0], values[1], values[-1]
-    if not (  # The usual case, in which there is nothing to convert or to refuse.
-        type(x) is type(W) is type(b) is ndarray
-        and x.dtype is W.dtype is b.dtype
-        and b.ndim == 1
-        and b.shape + x.shape[-1:] == W.shape
-    ):
+    inputs, values = gather((input, weight, bias)) if bias is not None else ([], [])
+    if bias is None or not fits_linear(*values):
         inputs, values = gather(_fitted(input, as_node(weight), bias))
     out = products.linear.forward(*values)
     return Tensor._of(record(products.linear, inputs, values, NO_PARAMS, out))
@@ -64,7 +58,7 @@ def linear(input: Any, weight: Any, bias: Any = None) -> Any:
 
 def _fitted(input: Any, weight: Any, bias: Any) -> tuple[Any, ...]:
     """The operands of ``linear`` in the weight's dtype, or an error if their shapes do not fit."""
-    x, shape = in_dtype(input, weight.dtype), weight.shape
+    x, shape = in_dtype(input, dtype_of(weight)), weight.shape
     if len(shape) != 2:
         raise ValueError(f"The weight must have shape (out, in), not {shape}.")
     if x.shape[-1:] != shape[1:]:
@@ -73,7 +67,7 @@ def _fitted(input: Any, weight: Any, bias: Any) -> tuple[Any, ...]:
         x = np.reshape(x, 1)
     if bias is None:
         return x, weight
-    bias = in_dtype(bias, weight.dtype)
+    bias = in_dtype(bias, dtype_of(weight))
     if bias.shape != shape[:1]:
         raise ValueError(f"The bias must have shape {shape[:1]}, not {bias.shape}.")
     return x, weight, bias
@@ -140,7 +134,7 @@ def dropout(input: Any, p: float = 0.5, training: bool = True) -> Any:
     if not training or p == 0:
         return x
     kept = generator().random(x.shape) >= float(p)
-    return x * (kept * x.dtype.type(1 / (1 - p) if p < 1 else 0))
+    return x * (kept * dtype_of(x).type(1 / (1 - p) if p < 1 else 0))
 
 
 def flatten(input: Any, start_dim: int = 0, end_dim: int = -1) -> Any:
@@ -165,7 +159,7 @@ def binary_cross_entropy(input: Any, target: Any, reduction: str = "mean") -> An
     a, y = _with_binary_target(input, target)
     exact = exact_log_loss(a, y, checked_reduction(reduction))
     if exact is not None:
-        return result_of(exact, scalar=isinstance(a, Value))
+        return result_of(exact, scalar=True) if type(a) is Value else Tensor._of(exact)
     values = plain(a)
     require(
         values,
@@ -213,7 +207,7 @@ def cross_entropy(input: Any, target: Any, reduction: str = "mean") -> Any:
         )
     advice = f"The model has {classes} outputs, and classes count from 0."
     require_between(target, 0, classes - 1, "Class indices", advice)
-    if target.dtype.kind == "f":
+    if dtype_of(target).kind == "f":
         require(plain(target), plain(target) % 1 == 0, "Class indices must be whole numbers")
     if z.ndim > 2:
         z = z.transpose(0, *range(2, z.ndim), 1)

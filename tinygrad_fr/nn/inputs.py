@@ -3,9 +3,10 @@
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from ..engine.arraylike import plain
-from ..engine.conversion import as_operand
+from ..engine.conversion import as_operand, dtype_of
 from ..engine.tensor import Tensor
 from ..engine.variable import Variable
 from ..ops.shapes import astype
@@ -15,17 +16,24 @@ REDUCTIONS = ("mean", "sum", "none")
 
 def as_node(data: Any) -> Any:
     """``data`` as a Value or a Tensor of floats."""
-    if type(data) is Tensor and data._node.value.dtype.kind == "f":
-        return data
     if not isinstance(data, Variable):
         data = as_operand(data)
         data = data if isinstance(data, Variable) else Tensor(data)
-    return data if data.dtype.kind == "f" else data.astype(np.float64)
+    return data if dtype_of(data).kind == "f" else data.astype(np.float64)
 
 
 def in_dtype(data: Any, dtype: Any) -> Any:
     data = as_operand(data)
-    return data if data.dtype == dtype else astype(data, dtype=dtype)
+    return data if dtype_of(data) == dtype else astype(data, dtype=dtype)
+
+
+def fits_linear(x: Any, W: Any, b: Any) -> bool:
+    """Whether x Wᵀ + b is the usual case, in which there is nothing to convert or to refuse."""
+    try:
+        ((rows,), (outputs, inputs)) = b.shape, W.shape
+        return x.dtype is W.dtype is b.dtype and x.shape[-1] == inputs and rows == outputs
+    except (AttributeError, IndexError, ValueError):  # One of them has other axes than that.
+        return False
 
 
 def checked_reduction(reduction: str) -> str:
@@ -41,8 +49,17 @@ def same_samples(first: tuple[int, ...], second: tuple[int, ...]) -> bool:
 
 def paired(prediction: Any, target: Any) -> tuple[Any, Any]:
     """The prediction as a node, and the target in its shape and dtype. Nothing is broadcast."""
+    if type(prediction) is Tensor and type(target) is ndarray:
+        value = prediction._node.value
+        if (
+            value.shape == target.shape
+            and value.dtype is target.dtype
+            and target.size
+            and value.dtype.kind == "f"
+        ):
+            return prediction, target  # The usual case: there is nothing to do.
     prediction = as_node(prediction)
-    target = in_dtype(target, prediction.dtype)
+    target = in_dtype(target, dtype_of(prediction))
     shape = prediction.shape
     if target.shape != shape:
         if not same_samples(shape, target.shape):
@@ -65,7 +82,7 @@ def require_between(data: Any, low: float, high: float, what: str, advice: str =
     values = plain(data)
     # The quickest way to see that all is well. Both functions stop at a NaN, which then fails.
     if (
-        type(values) is not np.ndarray
+        type(values) is not ndarray
         or not low <= values.item(values.argmin()) <= values.item(values.argmax()) <= high
     ):
         problem = f"{what} must be between {low} and {high}"

@@ -1,10 +1,6 @@
 """The layers. Their inputs have one row per sample."""
 
-from __future__ import annotations
-
-import itertools
 import math
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -48,65 +44,6 @@ class Linear(Module):
     def extra_repr(self) -> str:
         no_bias = ", bias=False" if self.bias is None else ""
         return f"{self.in_features}, {self.out_features}{no_bias}"
-
-
-class Sequential(Module):
-    """Layers applied one after the other. Give a dict to name them.
-
-    >>> nn.Sequential(nn.Linear(2, 1), nn.Sigmoid())
-    Sequential(
-      (0): Linear(2, 1)
-      (1): Sigmoid()
-    )
-    """
-
-    def __init__(self, *layers: Any) -> None:
-        if len(layers) == 1 and isinstance(layers[0], (list, tuple)):
-            layers = tuple(layers[0])
-        named = len(layers) == 1 and isinstance(layers[0], Mapping)
-        self._layers: dict[str, Module] = {}
-        for name, layer in layers[0].items() if named else enumerate(layers):
-            self._layers[str(name)] = _checked_layer(layer)
-
-    def forward(self, x: Any) -> Any:
-        for layer in self._layers.values():
-            if type(layer) not in _ONE_OP or type(x) is not Tensor:
-                x = layer(x)
-                continue
-            # What layer(x) comes to for these, without the cost of a general call.
-            source = x._node
-            x = layer.forward(x)
-            x._node.call = (layer, [source], None) if x._node.depth else None
-        return x
-
-    def append(self, layer: Module) -> Sequential:
-        number = next(str(n) for n in itertools.count(len(self)) if str(n) not in self._layers)
-        self._layers[number] = _checked_layer(layer)
-        return self
-
-    def _members(self) -> Iterator[tuple[str, Any]]:
-        return ((name.removeprefix("_layers."), member) for name, member in super()._members())
-
-    def __getitem__(self, key: int | slice | str) -> Any:
-        if isinstance(key, slice):
-            return Sequential(dict(list(self._layers.items())[key]))
-        return self._layers[key] if isinstance(key, str) else list(self)[key]
-
-    def __setitem__(self, position: int, layer: Module) -> None:
-        self._layers[list(self._layers)[position]] = _checked_layer(layer)
-
-    def __iter__(self) -> Iterator[Module]:
-        return iter(self._layers.values())
-
-    def __len__(self) -> int:
-        return len(self._layers)
-
-
-def _checked_layer(layer: Any) -> Module:
-    if not isinstance(layer, Module):
-        hint = f" Did you mean {layer.__name__}()?" if isinstance(layer, type) else ""
-        raise TypeError(f"Sequential takes layers such as nn.Tanh(), not {layer!r}.{hint}")
-    return layer
 
 
 class Sigmoid(Module):
@@ -206,6 +143,3 @@ class Flatten(Module):
 
     def forward(self, x: Any) -> Any:
         return F.flatten(x, self.start_dim, self.end_dim)
-
-
-_ONE_OP = frozenset({Linear, Sigmoid, Tanh, ReLU, LeakyReLU, Softmax})

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..engine.arraylike import plain
+from ..engine.conversion import dtype_of
 from ..engine.tensor import Tensor
 from ..engine.variable import Variable
 
@@ -152,7 +153,7 @@ class Module:
         if faults:
             raise ValueError(f"This state does not fit {type(self).__name__}: {'; '.join(faults)}.")
         for name, array in arrays.items():
-            entries[name]._assign(array.astype(entries[name].dtype))
+            entries[name]._assign(array.astype(dtype_of(entries[name])))
 
     def extra_repr(self) -> str:
         return ""

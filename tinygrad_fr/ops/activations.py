@@ -1,22 +1,23 @@
 """The sigmoid and softmax families, and the rectifiers. None of them overflows."""
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from .op import Op
+from .quiet import quietly
 from .reductions import Axis, restore_axes
 
 
-@np.errstate(over="ignore")  # 1 / (1 + ∞) is the 0 it should be.
 def _sigmoid(x: Any) -> Any:
     return np.reciprocal(1 + np.exp(-x))
 
 
 sigmoid = Op(
     "sigmoid",
-    _sigmoid,
+    partial(quietly, _sigmoid),  # If e⁻ˣ overflows, 1 / (1 + ∞) is the 0 it should be.
     lambda g, out, x: g * out * (1 - out),
     symbol="σ({0})",
     on_floats=lambda x: 1 / (1 + math.exp(-x)),

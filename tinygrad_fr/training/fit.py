@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.conversion import dtype_of
 from ..nn.module import Module
 from ..optim import Optimizer
 from ..randomness import generator
@@ -63,7 +64,7 @@ def fit(
     (200, True)
     """
     _check_arguments(model, loss, optimizer, epochs, batch_size, seed, tol, validation, backend)
-    dtype = optimizer.parameters()[0].dtype
+    dtype = dtype_of(optimizer.parameters()[0])
     data = prepare(X, y, dtype)
     held_out = None if validation is None else prepare(*validation, dtype, "The validation ")
     if held_out and held_out.X.shape[1:] != data.X.shape[1:]:
@@ -72,10 +73,12 @@ def fit(
             f"shape {data.X.shape[1:]}."
         )
     seed = int(generator().integers(2**63)) if seed is None else seed
-    schedule = Schedule(len(data.X), batch_size or len(data.X), shuffle, seed, optimizer.steps)
+    schedule = Schedule(
+        len(data.X), int(batch_size or len(data.X)), shuffle, int(seed), optimizer.steps
+    )
     history = History(backend, "It was asked for.")
     run = Run(model, loss, optimizer, data, held_out, schedule, tol, history)
-    steps = epochs * schedule.per_epoch
+    steps = int(epochs) * schedule.per_epoch
     with run.interrupts.listening(), run.in_mode(training=True):
         try:
             stepper = _start(run, steps, callback is not None)

@@ -30,8 +30,7 @@ def passed_through(fold: Fold, blame: Any, operands: Operands | None = None) -> 
             else:
                 passed[parent] = passed[parent] + share if parent in passed else share
 
-    for _ in walk(fold.nodes[0], blame, up_to_the_inputs):
-        pass
+    walk(fold.nodes[0], blame, up_to_the_inputs)
     return {node: s.total() if isinstance(s, Scattered) else s for node, s in passed.items()}
 
 

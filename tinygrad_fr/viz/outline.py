@@ -7,7 +7,7 @@ import numpy as np
 
 from ..engine.blame import bypassed
 from ..engine.graph import ancestors
-from ..engine.inspection import all_blame, forward_values, node_of
+from ..engine.inspection import all_blame, forward_values, node_of, shortcut_shares
 from ..engine.node import Node
 from ..language import Phrase, chosen_language
 from ..nn.naming import parameter_names
@@ -59,8 +59,7 @@ class Outline:
             for box in reversed(self.boxes):
                 if box.node in folds:
                     self._open(box, folds[box.node])
-            for box in self.boxes:
-                _mend_saturated_shares(box)
+            self._mend_saturated_shares()
         self.left_out = left_out(self.nodes, self.box_of, self.lang)
 
     def gradient(self, box: Box) -> Text:
@@ -148,19 +147,31 @@ class Outline:
                 box.delta = delta
             arrow.formula = None if term is None else notation(term)
 
+    def _mend_saturated_shares(self) -> None:
+        """Where the chain rule gives ∞ × 0, the share is what the engine's shortcuts brought."""
+        saturated = [box for box in self.boxes if box.saturated and box.node.op is sigmoid]
+        brought = dict.fromkeys((box.node for box in saturated), 0.0)
+        for loss in self.nodes if saturated else ():
+            if (
+                loss.shortcut
+                and loss in self.blames
+                and not brought.keys().isdisjoint(bypassed(loss))
+            ):
+                for node, share in shortcut_shares(loss, self.blames[loss]).items():
+                    if node in brought:
+                        brought[node] = brought[node] + share
+        for box in saturated:
+            for arrow in box.arrows:
+                if arrow.passed is not None:
+                    arrow.passed = np.where(
+                        np.isfinite(arrow.passed), arrow.passed, brought[box.node]
+                    )[()]
+
     def _delta_for(self, box: Box) -> str:
         """δ₂ for o₂ or Z₂, as in the course. Each box needs a letter of its own."""
         delta = "δ" + box.name[len(box.name.rstrip("0123456789")) :]
         taken = {*self._names.values(), *(other.delta for other in self.boxes)}
         return f"δ_{box.name}" if delta in taken else delta
-
-
-def _mend_saturated_shares(z: Box) -> None:
-    """Where the chain rule gives ∞ × 0, the share is what the engine's shortcut brought."""
-    for arrow in z.received:
-        if arrow.source.saturated and arrow.source.node.op is sigmoid:
-            others = sum(np.nan_to_num(a.passed) for a in z.received if a is not arrow)
-            arrow.passed = np.where(np.isfinite(arrow.passed), arrow.passed, z.blame - others)[()]
 
 
 def _in_reading_order(folds: dict[Node, Fold], shown: list[Node]) -> list[Node]:
