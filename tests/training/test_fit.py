@@ -199,7 +199,7 @@ def test_a_callback_steers_training(backend):
 def test_a_callback_may_change_the_model_itself():
     def train(backend):
         model = nn.Sequential(nn.Dropout(0.5), perceptron())
-        optimizer = sgd(model)
+        optimizer = optim.SGD([{"params": model.parameters(), "name": "all"}], lr=0.1)
 
         def callback(epoch, history):
             model.eval()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -14,6 +13,7 @@ from .program import (
     REDUCTIONS,
     VIEWS,
     Instruction,
+    Kernel,
     Program,
     Slot,
     Step,
@@ -21,15 +21,14 @@ from .program import (
     training_loop,
 )
 
+_SHORT_SUM = 4096  # Beyond it, NumPy's pairwise sum is as quick and more accurate.
 
-def emit_numpy(step: Step, buffers: dict[str, Any]) -> Callable[[int], None]:
-    """A function that takes the given number of steps, on ``buffers``."""
+
+def emit_numpy(step: Step, buffers: dict[str, Any]) -> Kernel:
     scope: dict[str, Any] = {"ends_epoch": buffers["ends_epoch"]}
-    bodies = [
-        _Printer(program, buffers, scope).lines if program else [] for program in step.programs
-    ]
-    exec("\n".join(["def run(steps):", *indent(training_loop(*bodies))]), scope)
-    run: Callable[[int], None] = scope["run"]
+    bodies = [_Printer(program, buffers, scope).lines if program else [] for program in step]
+    exec("\n".join(["def run(first, end):", *indent(training_loop(*bodies))]), scope)
+    run: Kernel = scope["run"]
     return np.errstate(all="ignore")(run)
 
 
@@ -175,6 +174,3 @@ class _Printer:
             self._call(matrix.dot, np.ones(matrix.shape[1], x.dtype), out.reshape(-1))
         else:
             self._call(REDUCTIONS[x.op].reduce, operand, x.detail, None, out, True)
-
-
-_SHORT_SUM = 4096  # Beyond it, NumPy's pairwise sum is as quick and more accurate.

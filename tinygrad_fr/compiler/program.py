@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 Shape = tuple[int, ...]
+Kernel = Callable[[int, int], None]  # Takes the steps from ``first`` up to ``end``.
 
 VIEWS = frozenset({"reshape", "transpose", "broadcast_to"})
 REDUCTIONS: dict[str, Any] = {
@@ -71,15 +72,8 @@ class Program:
     """The outputs, and the instructions they need in an order that can be run."""
 
     outputs: dict[Slot, Instruction]
-    instructions: list[Instruction] = field(default_factory=list)
-
-    @classmethod
-    def of(cls, outputs: dict[Slot, Instruction], recorded: Sequence[Instruction]) -> Program:
-        needed = set(outputs.values())
-        for instruction in reversed(recorded):
-            if instruction in needed:
-                needed.update(instruction.inputs)
-        return cls(outputs, [instruction for instruction in recorded if instruction in needed])
+    instructions: list[Instruction]
+    batch_size: int  # How many samples it works on; 0 for an update.
 
     def listing(self) -> list[Any]:
         """Everything about the program, in a form that can be compared."""
@@ -99,17 +93,13 @@ class Program:
 class Step(NamedTuple):
     """The programs of one training step."""
 
-    batch_size: int
-    gradient: Program
-    last_batch_size: int
-    last_gradient: Program | None  # For the short batch that ends an epoch.
-    update: Program
-    validation_size: int
-    validation: Program | None  # Runs at the end of an epoch.
+    gradient: Program | None = None
+    last_gradient: Program | None = None  # For the short batch that ends an epoch.
+    update: Program | None = None
+    validation: Program | None = None  # Runs at the end of an epoch.
 
-    @property
-    def programs(self) -> tuple[Program | None, ...]:
-        return self.gradient, self.last_gradient, self.update, self.validation
+    def listing(self) -> list[Any]:
+        return [program and program.listing() for program in self]
 
 
 def training_loop(
@@ -120,7 +110,7 @@ def training_loop(
         gradient = ["if ends_epoch[step]:", *indent(last_gradient), "else:", *indent(gradient)]
     if validation:
         validation = ["if ends_epoch[step]:", *indent(validation)]
-    return ["for step in range(steps):", *indent([*gradient, *update, *validation])]
+    return ["for step in range(first, end):", *indent([*gradient, *update, *validation])]
 
 
 def indent(lines: Iterable[str]) -> list[str]:

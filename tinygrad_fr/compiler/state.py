@@ -12,6 +12,8 @@ from ..optim import Optimizer, Settings
 from .program import Slot
 from .trace import TraceError
 
+_MOST_SETTINGS = 32
+
 
 class Bundle:
     """Parameters that lie end to end, because one and the same update applies to them all."""
@@ -31,19 +33,17 @@ class Bundle:
     def buffer(self, name: str) -> str:
         return f"{name}{self.number}"
 
-    def settings(self, replace: Callable[[int, float], Any]) -> Settings:
-        """The group's settings, with each number but 0 replaced. Offset 0 is the step count."""
-        offsets = iter(range(1, _MOST_SETTINGS))
 
-        def replaced(x: Any) -> Any:
-            if isinstance(x, (tuple, list)):
-                return tuple(map(replaced, x))
-            return replace(next(offsets), float(x)) if _is_amount(x) else x
+def with_amounts_replaced(group: Settings | None, replace: Callable[[int, float], Any]) -> Settings:
+    """An optimiser's settings, with each number but 0 replaced. Offset 0 is the step count."""
+    offsets = iter(range(1, _MOST_SETTINGS))
 
-        return {name: replaced(x) for name, x in (self.group or {}).items() if name != "params"}
+    def replaced(x: Any) -> Any:
+        if isinstance(x, (tuple, list)):
+            return tuple(map(replaced, x))
+        return replace(next(offsets), float(x)) if _is_amount(x) else x
 
-
-_MOST_SETTINGS = 32
+    return {name: replaced(x) for name, x in (group or {}).items() if name != "params"}
 
 
 def _is_amount(x: Any) -> bool:
@@ -108,7 +108,7 @@ class TrainingState:
                         state[name].ravel() if name in state else 0
                     )
             settings[0] = state.get("step", 0) if bundle.memory else self.optimizer.steps
-            bundle.settings(settings.__setitem__)
+            with_amounts_replaced(bundle.group, settings.__setitem__)
 
     def is_finite(self, buffers: dict[str, Any]) -> bool:
         return all(np.isfinite(buffers[b.buffer("weights")]).all() for b in self.bundles if b.group)

@@ -16,7 +16,7 @@ from ..engine.tensor import Tensor
 from ..randomness import drawing_from
 from .composites import take
 from .program import Instruction, Program, Slot
-from .state import Bundle, TrainingState
+from .state import Bundle, TrainingState, with_amounts_replaced
 from .symbol import Setting, Symbol
 from .trace import Trace, TraceError
 
@@ -56,12 +56,13 @@ class Tracer:
                 self.trained.add(parameter)
                 blame = _symbol(trace, found[leaf]).astype(parameter.dtype)
                 outputs[self.state.slot(parameter, "gradient")] = blame.instruction
-        return trace.program(outputs)
+        return trace.program(outputs, batch.size)
 
     def validation(self, batch: Batch) -> Program:
         trace = Trace()
         with set_recording(False), self._symbolic_parameters(trace):
-            return trace.program({Slot("validation", streamed=True): self._loss(trace, batch)[1]})
+            _, value = self._loss(trace, batch)
+        return trace.program({Slot("validation", streamed=True): value}, batch.size)
 
     def update(self, with_norm: bool) -> Program:
         trace = Trace()
@@ -89,7 +90,7 @@ class Tracer:
         state = {name: read(name) for name in bundle.memory}
         state["step"] = _input(trace, counter, 0.0) + 1
         weights = self.state.optimizer.update(
-            read("weights"), read("gradient"), state, bundle.settings(setting)
+            read("weights"), read("gradient"), state, with_amounts_replaced(bundle.group, setting)
         )
         results = {"weights": weights, **{name: state[name] for name in bundle.memory}}
         # An input kept as it is must be copied, before its own new value overwrites it.

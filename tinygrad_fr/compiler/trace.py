@@ -60,8 +60,13 @@ class Trace:
                 self._known[key] = same or self._add(op, inputs, detail, sample)
         return self._known[key]
 
-    def program(self, outputs: dict[Slot, Instruction]) -> Program:
-        return Program.of(outputs, list(self.samples))
+    def program(self, outputs: dict[Slot, Instruction], batch_size: int = 0) -> Program:
+        """Only the instructions that ``outputs`` need."""
+        needed = set(outputs.values())
+        for instruction in reversed(self.samples):
+            if instruction in needed:
+                needed.update(instruction.inputs)
+        return Program(outputs, [x for x in self.samples if x in needed], batch_size)
 
     def _add(
         self, op: str, inputs: tuple[Instruction, ...], detail: Any, sample: Any

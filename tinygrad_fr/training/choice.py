@@ -13,7 +13,7 @@ def compiled_backend(step: Step, steps: int, epochs: int) -> tuple[str, str]:
     saving = steps * (_saving(step.gradient) + _saving(step.update)) + epochs * _saving(
         step.validation
     )
-    compiling = 1.5 + 0.04 * sum(len(p.instructions) for p in step.programs if p)
+    compiling = 1.5 + 0.04 * sum(len(p.instructions) for p in step if p)
     if saving < compiling:
         return (
             "numpy",

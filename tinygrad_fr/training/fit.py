@@ -12,14 +12,14 @@ from ..nn.module import Module
 from ..optim import Optimizer
 from ..randomness import generator
 from .choice import FEWEST_TRACED_STEPS, compiled_backend
-from .compiled import CompiledBackend, TracedStep
+from .compiled import CompiledBackend
 from .data import prepare
 from .eager import EagerBackend
 from .history import History
 from .progress import Progress
-from .purity import first_users_part
 from .run import Run
 from .schedule import Schedule
+from .traced import TracedStep
 
 BACKENDS = ("auto", "eager", "numpy", "numba")
 _BURST = 0.1  # Seconds of work between two looks at Ctrl-C and the progress bar.
@@ -95,7 +95,7 @@ def fit(
 
 def _start(run: Run, steps: int, has_callback: bool) -> EagerBackend | CompiledBackend:
     history = run.history
-    own_code = first_users_part(run.model, run.loss_function, run.optimizer)
+    own_code = run.users_part()
     if history.backend == "auto" and own_code:
         history.backend = "eager"
         history.reason = (
@@ -105,11 +105,11 @@ def _start(run: Run, steps: int, has_callback: bool) -> EagerBackend | CompiledB
         history.backend, history.reason = "eager", f"{steps} steps are too few to repay tracing."
     if history.backend == "eager":
         return EagerBackend(run)
-    traced = TracedStep(run, own_code is None)
+    traced = TracedStep(run)
     if history.backend == "auto":
         epochs = steps // run.schedule.per_epoch
         history.backend, history.reason = compiled_backend(traced.step, steps, epochs)
-    return CompiledBackend(traced, own_code is None, watch_changes=has_callback)
+    return CompiledBackend(traced, watch_changes=has_callback)
 
 
 def _train(

@@ -14,10 +14,3 @@ def is_library(part: Any) -> bool:
     if type(part) in _CLASSES:
         return not any(method in vars(part) for method in _BEHAVIOUR)
     return any(part is function for function in _FUNCTIONS)
-
-
-def first_users_part(model: nn.Module, loss: Any, optimizer: optim.Optimizer) -> str | None:
-    for part in (*model.modules(), loss, optimizer):
-        if not is_library(part):
-            return getattr(part, "__name__", type(part).__name__)
-    return None

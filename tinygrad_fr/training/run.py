@@ -66,6 +66,13 @@ class Run:
         for X, y in filter(None, (self.data, self.validation)):
             self.loss_function(np.full((len(X), *outputs), 0.5, X.dtype), y)
 
+    def users_part(self) -> str | None:
+        """The name of the first part of the step that is not known to be pure, if any."""
+        for part in (*self.model.modules(), self.loss_function, self.optimizer):
+            if not is_library(part):
+                return getattr(part, "__name__", type(part).__name__)
+        return None
+
     @cached_property
     def has_library_loss(self) -> bool:
         return is_library(self.loss_function)

@@ -5,10 +5,9 @@ from __future__ import annotations
 import ctypes
 import re
 from collections import Counter
-from collections.abc import Callable
 from typing import Any
 
-from ..program import Program, Step, indent, training_loop
+from ..program import Kernel, Program, Step, indent, training_loop
 from .fusion import fuse
 from .machine_code import load
 from .planner import Planner
@@ -18,27 +17,25 @@ from .statements import Product
 from .workspace import Workspace
 
 
-def emit_numba(step: Step, buffers: dict[str, Any]) -> Callable[[int], None]:
-    """A function that takes the given number of steps, on ``buffers``."""
+def emit_numba(step: Step, buffers: dict[str, Any]) -> Kernel:
     source = Source(step, buffers)
     address = load(source.text, source.routines)
-    parameters = [ctypes.c_int64, *[ctypes.c_void_p] * len(source.arrays)]
+    parameters = [ctypes.c_int64, ctypes.c_int64, *[ctypes.c_void_p] * len(source.arrays)]
     function = ctypes.CFUNCTYPE(None, *parameters)(address)
     pointers = [
         array.ctypes.data_as(ctypes.c_void_p) for array in source.arrays
     ]  # Keeps them alive.
-    return lambda steps: function(steps, *pointers)
+    return lambda first, end: function(first, end, *pointers)
 
 
 class Source:
-    """``text`` defines ``run``, which takes a number of steps and then each of ``arrays``."""
+    """``text`` defines ``run``, which takes ``first``, ``end`` and then each of ``arrays``."""
 
     def __init__(self, step: Step, buffers: dict[str, Any]) -> None:
         self.routines: dict[str, str] = {}
         self._workspace = Workspace()
         self._literals: dict[str, Any] = {}
-        sizes = step.batch_size, step.last_batch_size, 0, step.validation_size
-        loop = training_loop(*map(self._print, step.programs, sizes, "gluv"))
+        loop = training_loop(*map(self._print, step, "gluv"))
 
         available = buffers | self._workspace.buffers()
         words = set(re.findall(r"\w+", "\n".join(loop)))
@@ -52,16 +49,16 @@ class Source:
         self.text = "\n".join(
             [
                 *(f"{name} = np.{x.dtype}({_spelled(x)})" for name, x in self._literals.items()),
-                f"signature = types.void(types.int64, {', '.join(types)})",
-                f"def run({', '.join(['steps', *pointers, *addresses])}):",
-                *indent(["unknown_zero = (steps >> 40) * 64", *loop]),
+                f"signature = types.void(types.int64, types.int64, {', '.join(types)})",
+                f"def run({', '.join(['first', 'end', *pointers, *addresses])}):",
+                *indent(["unknown_zero = (end >> 40) * 64", *loop]),
             ]
         )
 
-    def _print(self, program: Program | None, batch_size: int, tag: str) -> list[str]:
+    def _print(self, program: Program | None, tag: str) -> list[str]:
         if program is None:
             return []
-        schedule = fuse(Planner(program, batch_size, self._workspace).statements)
+        schedule = fuse(Planner(program, self._workspace).statements)
         tasks = [[item] if isinstance(item, Product) else item for item in schedule]
         reads = [{view.region for task in nest for view in task.reads()} for nest in tasks]
         readers = Counter(region for regions in reads for region in regions)

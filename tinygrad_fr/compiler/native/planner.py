@@ -30,8 +30,8 @@ _LONGEST_EXPRESSION = 12
 
 
 class Planner:
-    def __init__(self, program: Program, batch_size: int, workspace: Workspace) -> None:
-        self.batch_size = batch_size
+    def __init__(self, program: Program, workspace: Workspace) -> None:
+        self.batch_size = program.batch_size
         self.workspace = workspace
         self.statements: list[Statement | Product] = []
         self._views: dict[Instruction, View] = {}
@@ -94,11 +94,8 @@ class Planner:
     def _other(self, x: Instruction) -> View:
         if x.op == "input":
             view = self._at(x.detail, x)
-            return (
-                self._laid_out(view, 0)
-                if view.region.per_step and self._inner_axis(x.shape) == 0 and len(x.shape) > 1
-                else view
-            )
+            is_noise = view.region.per_step and len(x.shape) > 1
+            return self._laid_out(view, 0) if is_noise and self._inner_axis(x.shape) == 0 else view
         if x.op in REDUCTIONS:
             (source,) = x.inputs
             out = self._new(x)
@@ -110,9 +107,7 @@ class Planner:
             return self._rearranged(x, first)
         if x.op == "matmul":
             return self._product(self._new(x), first, others[0])
-        return (
-            self._take(x, first, others[0]) if x.op == "take" else self._scatter(x, first, *others)
-        )
+        return (self._take if x.op == "take" else self._scatter)(x, first, others[0])
 
     def _rearranged(self, x: Instruction, view: View) -> View:
         if x.op == "transpose":
@@ -130,11 +125,9 @@ class Planner:
         return View(view.region, x.shape, row_major(x.shape))
 
     def _take(self, x: Instruction, table: View, positions: View) -> View:
-        out = self.workspace.allocate(
-            x.shape,
-            x.dtype,
-            0 if x.size == self.batch_size >= VECTOR and x.shape[0] == x.size else None,
-        )
+        # Whole rows are quickest to copy in their own order.
+        inner = self._inner_axis(x.shape) if x.size == self.batch_size else None
+        out = self.workspace.allocate(x.shape, x.dtype, inner)
         rest = len(table.shape) - 1
         element = View(table.region, x.shape, (0,) * len(positions.shape) + table.strides[1:])
         position = View(positions.region, x.shape, positions.strides + (0,) * rest)
@@ -150,9 +143,9 @@ class Planner:
 
     def _laid_out(self, view: View, inner: int) -> View:
         """The same elements, contiguous along the axis ``inner``."""
-        return (
-            view if view.strides[inner] == 1 or view.shape[inner] == 1 else self._copy(view, inner)
-        )
+        if view.strides[inner] == 1 or view.shape[inner] == 1:
+            return view
+        return self._copy(view, inner)
 
     def _copy(self, view: View, inner: int | None) -> View:
         if (view, inner) not in self._copies:

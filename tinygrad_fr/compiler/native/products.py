@@ -28,11 +28,15 @@ _ROWS = 4
 _DEPTH = 8  # LLVM must unroll the loop over these terms before it can vectorise the one around.
 
 
+def is_for_blas(rows: int, depth: int, columns: int) -> bool:
+    return rows * depth * columns >= _BLAS_WORK and min(rows, depth, columns) >= _BLAS_SIDE
+
+
 def best_method(out: View, left: View, right: View, constants: Container[Region]) -> str:
     (rows, depth), columns = left.shape, right.shape[1]
     if min(rows, depth, columns) < _ROWS:
         return "sum"
-    if rows * depth * columns >= _BLAS_WORK and min(rows, depth, columns) >= _BLAS_SIDE:
+    if is_for_blas(rows, depth, columns):
         return "blas"
     lanes = _lanes(out)
 
