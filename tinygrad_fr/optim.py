@@ -18,8 +18,6 @@ from .engine.variable import Variable
 Settings = dict[str, Any]
 State = dict[str, Any]
 
-_BLOCK = 16_384
-
 __all__ = ["SGD", "Adam", "AdamW", "Optimizer"]
 
 
@@ -62,26 +60,10 @@ class Optimizer:
                     continue
                 if memory:
                     state = self._next_state(parameter, memory)
-                if type(p) is float:
-                    new = self.update(p, g, state, group)
-                elif p.size > _BLOCK:
-                    new = self._by_blocks(p, g, state, group)
-                elif (new := self.update(p, g, state, group)).dtype is not p.dtype:
+                new = self.update(p, g, state, group)
+                if type(p) is not float and new.dtype is not p.dtype:
                     new = new.astype(p.dtype)
                 parameter._assign(new)
-
-    def _by_blocks(self, p: Any, g: Any, state: State, settings: Settings) -> Any:
-        """An update makes many passes, which are quicker on blocks that fit in the cache."""
-        updated = np.empty(p.shape, p.dtype)
-        rows = max(1, _BLOCK * len(p) // p.size)
-        memory = self.memory(settings)
-        for start in range(0, len(p), rows):
-            block = slice(start, start + rows)
-            part = {"step": state["step"], **{name: state[name][block] for name in memory}}
-            updated[block] = self.update(p[block], g[block], part, settings)
-            for name in memory:
-                state[name][block] = part[name]  # Costs nothing if it was updated in place.
-        return updated
 
     def _next_state(self, parameter: Any, memory: tuple[str, ...]) -> State:
         state = self.state.get(parameter) or self.state.setdefault(parameter, {"step": 0})

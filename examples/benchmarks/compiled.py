@@ -14,7 +14,7 @@ from statistics import geometric_mean, median
 from time import perf_counter
 
 from compiled_peers import bare_products, jax_peer, numpy_peer, torch_peer
-from timing import in_own_process, print_table, process_seconds
+from timing import best_of_rounds, print_table, process_seconds
 from workloads import OTHER_SHAPES, WORKLOADS
 
 EVERY = WORKLOADS | OTHER_SHAPES
@@ -39,6 +39,7 @@ RUNNERS = {
     "NumPy loop": [numpy_peer],
     "products": [bare_products],
 }
+CONTENDERS = ("numba", "jax.jit", "lax.scan", "products")  # Close enough to need more rounds.
 FRAMEWORKS = ("PyTorch", "torch.compile", "jax.jit", "lax.scan")
 
 
@@ -63,10 +64,13 @@ def measure(run, budget):
 
 def step_times(names):
     cases = list(product(names, DTYPES))
-    results = {runner: in_own_process(__file__, "--runner", runner, *names) for runner in RUNNERS}
+    results = {}
+    for runners, rounds in ((CONTENDERS, 3), ([r for r in RUNNERS if r not in CONTENDERS], 1)):
+        commands = [("--runner", runner, *names) for runner in runners]
+        results |= zip(runners, best_of_rounds(__file__, commands, rounds))
     rows, ratios = [], {}
     for number, (name, dtype) in enumerate(cases):
-        seconds = {runner: result[number][0] for runner, result in results.items()}
+        seconds = {runner: results[runner][number][0] for runner in RUNNERS}
         losses = [results[runner][number][1] for runner in RUNNERS if runner != "products"]
         if max(losses) - min(losses) > 1e-3:
             sys.exit(f"The runners disagree on {name}, {dtype}: {losses}")

@@ -10,7 +10,7 @@ from importlib.util import find_spec
 from itertools import product
 
 import numpy as np
-from timing import in_own_process, print_table, process_seconds, seconds_per_call
+from timing import best_of_rounds, print_table, process_seconds, seconds_per_call
 from workloads import WORKLOADS, training_step
 
 CASES = list(product(WORKLOADS, ("float32", "float64")))
@@ -86,10 +86,12 @@ def gradient_call(grad, np_):
 
 
 def measure(what):
-    if what == "ours":
+    if what == "steps":
+        return our_steps()
+    if what == "grad":
         import tinygrad_fr as tg
 
-        return our_steps(), gradient_call(tg.grad, np)
+        return gradient_call(tg.grad, np)
     if what == "torch":
         return torch_steps()
     if what == "autograd":
@@ -109,10 +111,8 @@ def row(name, ours, peer, theirs, unit, scale):
 
 
 def main():
-    (steps, gradient), torch, autograd, values, micrograd = (
-        in_own_process(__file__, what)
-        for what in ("ours", "torch", "autograd", "values", "micrograd")
-    )
+    parts = "steps", "torch", "grad", "autograd", "values", "micrograd"
+    steps, torch, gradient, autograd, values, micrograd = best_of_rounds(__file__, list(zip(parts)))
     # As pip does on installing. NumPy's modules are compiled already.
     compileall.compile_dir(find_spec("tinygrad_fr").submodule_search_locations[0], quiet=1)
     imports = process_seconds(

@@ -214,8 +214,8 @@ def own_features(scale, folder):
 
     tg.save(state, folder / "model.npz")
     return {
-        "build and drop, 10,000 nodes": lambda: scalar_chain(5000 * scale),
-        "backward, 10,000 nodes": long.backward,
+        "build and drop, 100,000 nodes": lambda: scalar_chain(50_000 * scale),
+        "backward, 100,000 nodes": scalar_chain(50_000 * scale)[0].backward,
         "draw, 10,000 nodes": lambda: tg.draw(long).pipe(),
         "explain, 10,000 nodes": lambda: str(tg.explain(long)),
         "formula, 4 nodes": lambda: tg.formula(*short),

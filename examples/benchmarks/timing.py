@@ -6,6 +6,8 @@ import sys
 from statistics import median
 from time import perf_counter
 
+import numpy as np
+
 
 def seconds_per_call(call, budget=0.6, rounds=5):
     """The median over several rounds, after a warm-up, with the garbage collector on."""
@@ -27,6 +29,12 @@ def in_own_process(script, *arguments):
     command = [sys.executable, script, *arguments]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True)
     return json.loads(done.stdout.splitlines()[-1])
+
+
+def best_of_rounds(script, argument_lists, rounds=3):
+    """Each list of arguments in its own process, in turns. Of each figure, the lowest is kept."""
+    runs = [[in_own_process(script, *each) for each in argument_lists] for _ in range(rounds)]
+    return [np.min(figures, axis=0) for figures in zip(*runs)]
 
 
 def process_seconds(*commands, rounds=9):

@@ -23,7 +23,7 @@ OPTIMISERS = [
 LOSSES = ["MSELoss", "L1Loss", "BCELoss", "BCEWithLogitsLoss", "CrossEntropyLoss"]
 
 
-def build(nn, loss, width):
+def build(nn, loss, width=6):
     layers = [nn.Flatten(), nn.Linear(4, width), nn.Tanh(), nn.Linear(width, width), nn.LeakyReLU()]
     return nn.Sequential(*layers, nn.Linear(width, 3), *[nn.Sigmoid()] * (loss == "BCELoss"))
 
@@ -39,11 +39,11 @@ def train(model, loss, optimizer, X, y, steps):
     return values
 
 
-def both(loss, name, settings, width=6):
+def both(loss, name, settings):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(20, 2, 2))
     y = rng.integers(3, size=20) if loss == "CrossEntropyLoss" else rng.random((20, 3))
-    ours, theirs = build(nn, loss, width), build(torch.nn, loss, width).double()
+    ours, theirs = build(nn, loss), build(torch.nn, loss).double()
     theirs.load_state_dict({key: torch.from_numpy(x) for key, x in ours.state_dict().items()})
     return (
         (ours, getattr(nn, loss)(), getattr(optim, name)(ours.parameters(), **settings), X, y),
@@ -66,11 +66,6 @@ def assert_same_training(ours, theirs, steps):
 @pytest.mark.parametrize(("name", "settings"), OPTIMISERS)
 def test_200_steps(loss, name, settings):
     assert_same_training(*both(loss, name, settings), 200)
-
-
-@pytest.mark.parametrize(("name", "settings"), OPTIMISERS)
-def test_large_parameters(name, settings):
-    assert_same_training(*both("MSELoss", name, settings, width=150), 5)
 
 
 @pytest.mark.parametrize(("name", "settings"), OPTIMISERS)
