@@ -61,9 +61,10 @@ class Optimizer:
                 if memory:
                     state = self._next_state(parameter, memory)
                 new = self.update(p, g, state, group)
-                if type(p) is not float and new.dtype is not p.dtype:
-                    new = new.astype(p.dtype)
-                parameter._assign(new)
+                if type(p) is not float and new.dtype is p.dtype and parameter._buffer is None:
+                    node.update(new)
+                else:
+                    parameter._assign(np.asarray(new, dtype_of(parameter)))
 
     def _next_state(self, parameter: Any, memory: tuple[str, ...]) -> State:
         state = self.state.get(parameter) or self.state.setdefault(parameter, {"step": 0})

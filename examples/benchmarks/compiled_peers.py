@@ -132,5 +132,6 @@ def bare_products(work, dtype):
         for _ in range(steps):
             for product in products:
                 np.dot(*product)
+        return np.nan  # There is no loss.
 
     return run

@@ -30,13 +30,15 @@ def seed_for(root: Node, gradient: Any = None) -> Any:
     if type(value) is float:
         return 1.0 if gradient is None else float(plain(gradient))
     if gradient is None:
+        if not value.ndim:
+            return value.dtype.type(1)
         if value.size != 1:
             raise ValueError(
                 f"A gradient needs a single number to start from, but this result has shape "
                 f"{value.shape}. Reduce it with .sum() or .mean(), or pass backward(gradient) an "
                 "array of that shape."
             )
-        return np.ones(value.shape, value.dtype) if value.ndim else value.dtype.type(1)
+        return np.ones(value.shape, value.dtype)
     seed = np.array(plain(gradient), value.dtype)
     if seed.shape != value.shape:
         raise ValueError(

@@ -33,7 +33,7 @@ def exact_log_loss(prediction: Variable, target: Any, reduction: str) -> Node | 
     if type(a) is float:
         z, y, a = np.float64(z), np.float64(y), np.float64(a)
     params = {"reduction": reduction}
-    out = bce_after_sigmoid.forward(z, y, a, reduction=reduction)
+    out = bce_after_sigmoid.forward(z, y, a, reduction)
     loss = record(bce, (a_node, y_node), (a, y), params, out)
     if loss.tracked:
         loss.retains = True  # So that backward() stops by, and can report ∂L/∂a.

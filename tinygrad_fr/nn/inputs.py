@@ -79,7 +79,7 @@ def require_samples(prediction: Any) -> None:
 
 
 def require_between(data: Any, low: float, high: float, what: str, advice: str = "") -> None:
-    values = plain(data)
+    values = data if type(data) is ndarray else plain(data)
     # The quickest way to see that all is well. Both functions stop at a NaN, which then fails.
     if (
         type(values) is not ndarray

@@ -13,6 +13,9 @@ class Loss(Module):
     def __init__(self, reduction: str = "mean") -> None:
         self.reduction = checked_reduction(reduction)
 
+    def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
+        return self.forward(*inputs, **kwargs)  # A loss is no layer, so it leaves no note.
+
     def extra_repr(self) -> str:
         return "" if self.reduction == "mean" else f"reduction={self.reduction!r}"
 

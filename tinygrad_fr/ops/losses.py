@@ -76,13 +76,15 @@ bce_with_logits = _loss(
 )
 
 # The same loss when a = σ(z) is already known. The blame skips a and goes straight to z.
-bce_after_sigmoid = _loss(
+bce_after_sigmoid = Op(
     "bce_after_sigmoid",
-    "BCE∘σ",
-    lambda z, y, a: _log_loss_of_logits(z, y),
-    lambda z, y, a: a - y,
-    lambda z, y, a: -z,
+    lambda z, y, a, reduction: _reduce(_log_loss_of_logits(z, y), reduction),
+    lambda g, out, z, y, a, reduction: _per_term(g, z.size, reduction) * (a - y),
+    lambda g, out, z, y, a, reduction: _per_term(g, z.size, reduction) * -z,
     None,
+    symbol="BCE∘σ({0}, {1})",
+    kind="loss",
+    fitting=True,
 )
 
 

@@ -41,7 +41,9 @@ def _blame_winners(g: Any, out: Any, x: Any, axis: Axis, keepdims: bool) -> Any:
     """Ties share the blame equally."""
     winners = x == restore_axes(out, x, axis, keepdims)
     if type(x) is np.ndarray and np.count_nonzero(winners) == out.size and not np.isnan(out).any():
-        return np.where(winners, restore_axes(g, x, axis, keepdims), 0)
+        share = np.zeros(x.shape, x.dtype)
+        np.copyto(share, restore_axes(g, x, axis, keepdims), where=winners)
+        return share
     ties = np.add.reduce(winners, axis, keepdims=True).astype(x.dtype)
     return restore_axes(g, x, axis, keepdims) / ties * winners
 
