@@ -29,22 +29,24 @@ def reachable(roots: Iterable[Node], shortcuts: bool = False, floor: int = 0) ->
     return found
 
 
+def computed_from(sources: Iterable[Node], nodes: Iterable[Node]) -> set[Node]:
+    """The sources, and those of ``nodes`` that depend on one. Inputs must come before results."""
+    found = set(sources)
+    for node in nodes:
+        if not found.isdisjoint(_all_inputs(node)):
+            found.add(node)
+    return found
+
+
 def between(root: Node, targets: Collection[Node]) -> set[Node] | None:
     """The nodes on a path from a target to ``root``, or None if every tracked node is on one."""
-    on_path = set(targets)
     floor = min([target.depth for target in targets], default=0)
     nodes = reachable([root], True, floor)
-    for node in nodes if floor == 0 else ():
-        if node.depth:
-            return None  # Every tracked leaf is a target.
-        if node.tracked and node not in on_path:
-            break
-    for node in nodes:
-        if node.depth > floor and node.op is None:
-            raise ReleasedGraphError
-        if not on_path.isdisjoint(_all_inputs(node)):
-            on_path.add(node)
-    return on_path
+    if floor == 0 and {n for n in nodes if n.tracked and not n.depth}.issubset(targets):
+        return None
+    if any(node.depth > floor and node.op is None for node in nodes):
+        raise ReleasedGraphError
+    return computed_from(targets, nodes)
 
 
 def _all_inputs(node: Node) -> Iterable[Node | None]:

@@ -7,7 +7,7 @@ leaf has been updated, those losses belong to the past and let go of their graph
 from collections.abc import Iterable
 from weakref import ref
 
-from .graph import reachable
+from .graph import computed_from, reachable
 from .node import Leaf, Node
 
 _NEAR_ROOT = 16
@@ -64,9 +64,7 @@ def _extend(losses: list[ref[Node]], current: list[ref[Node]]) -> None:
 def _release(old: list[Node], root: Node) -> None:
     """Release those of ``old`` that depend on an updated leaf, unless ``root`` still uses them."""
     unused = set(old).difference(reachable([root]))
-    outdated: set[Node] = set()
-    for node in reachable(unused):
-        if (isinstance(node, Leaf) and node.updated) or not outdated.isdisjoint(node.inputs):
-            outdated.add(node)
-    for loss in unused & outdated:
+    nodes = reachable(unused)
+    updated = [node for node in nodes if isinstance(node, Leaf) and node.updated]
+    for loss in unused & computed_from(updated, nodes):
         loss.release()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from reprlib import recursive_repr
 from typing import Any, TypeVar
 
@@ -163,6 +164,22 @@ class Module:
         children = "".join(f"\n({name}): {child!r}" for name, child in self.named_children())
         inside = self.extra_repr() + children.replace("\n", "\n  ") + ("\n" if children else "")
         return f"{type(self).__name__}({inside})"
+
+
+@contextmanager
+def in_mode(model: Any, training: bool) -> Iterator[None]:
+    """Train or evaluate for a moment, then give each module its own mode back.
+
+    A model that is a plain function has no mode, and is left alone.
+    """
+    before = [(m, m.training) for m in model.modules()] if isinstance(model, Module) else []
+    if before:
+        model.train(training)
+    try:
+        yield
+    finally:
+        for module, was_training in before:
+            module.training = was_training
 
 
 def _is_parameter(x: Variable) -> bool:

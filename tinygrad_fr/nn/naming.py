@@ -54,7 +54,7 @@ def parameter_names(nodes: Sequence[Node]) -> dict[Node, str]:
 
 
 def layer_calls(nodes: Sequence[Node]) -> list[LayerCall]:
-    """The layers and losses that ``nodes`` went through, in the order of ``nodes``."""
+    """The layers that ``nodes`` went through, in the order of ``nodes``."""
     paths = {
         id(module): (prefix + name).rstrip(".")
         for prefix, model in models_of(nodes).items()

@@ -1,6 +1,5 @@
 """What ``backend="auto"`` picks, from an estimate that depends on the work alone."""
 
-import math
 from importlib.util import find_spec
 
 from ..compiler.program import SOURCES, VIEWS, Program, Step
@@ -33,6 +32,6 @@ def _saving(program: Program | None) -> float:
     for x in program.instructions if program else ():
         if x.op not in VIEWS | SOURCES and not x.weak:
             slow = x.op in ("exp", "log", "tanh", "logaddexp")
-            elements = max(math.prod(y.shape) for y in (x, *x.inputs[x.op == "take" :]))
+            elements = max(y.size for y in (x, *x.inputs[x.op == "take" :]))
             seconds += 0.7e-6 + elements * x.dtype.itemsize * (1e-9 if slow else 0.04e-9)
     return seconds

@@ -8,6 +8,7 @@ import numpy as np
 from ..engine.mode import no_grad, set_recording
 from ..engine.node import Leaf
 from ..engine.tensor import Tensor
+from ..nn.module import in_mode
 from ..randomness import drawing_from
 from .history import History
 from .run import Run
@@ -65,7 +66,7 @@ class EagerBackend:
                     parameter._assign(weights)
                 raise self._divergence("the update overflowed")
             if ends_epoch and run.validation:
-                with no_grad(), run.in_mode(training=False):
+                with no_grad(), in_mode(run.model, training=False):
                     run.history.val_loss.append(run.loss(*map(Tensor, run.validation)).item())
             run.record([value * share])
             run.history.converged = converged

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.conversion import dtype_of
-from ..nn.module import Module
+from ..nn.module import Module, in_mode
 from ..optim import Optimizer
 from ..randomness import generator
 from .choice import FEWEST_TRACED_STEPS, compiled_backend
@@ -79,7 +79,7 @@ def fit(
     history = History(backend, "It was asked for.")
     run = Run(model, loss, optimizer, data, held_out, schedule, tol, history)
     steps = int(epochs) * schedule.per_epoch
-    with run.interrupts.listening(), run.in_mode(training=True):
+    with run.interrupts.listening(), in_mode(model, training=True):
         try:
             stepper = _start(run, steps, callback is not None)
             with closing(Progress(epochs, progress)) as bar:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -76,16 +75,6 @@ class Run:
     @cached_property
     def has_library_loss(self) -> bool:
         return is_library(self.loss_function)
-
-    @contextmanager
-    def in_mode(self, training: bool) -> Iterator[None]:
-        before = [(module, module.training) for module in self.model.modules()]
-        self.model.train(training)
-        try:
-            yield
-        finally:
-            for module, was_training in before:
-                module.training = was_training
 
     def record(self, weighted_losses: list[float]) -> None:
         """Count some steps, given each one's loss times its share of the epoch."""

@@ -8,6 +8,7 @@ from ..compiler.program import Step
 from ..compiler.state import TrainingState, with_amounts_replaced
 from ..compiler.step import Batch, Tracer
 from ..compiler.trace import TraceError
+from ..nn.module import in_mode
 from ..optim import Optimizer
 from .eager import NOTHING_TO_TRAIN
 from .run import Run
@@ -45,7 +46,7 @@ class TracedStep:
         if not tracer.trained:
             raise ValueError(NOTHING_TO_TRAIN)
         if run.validation:
-            with run.in_mode(training=False):
+            with in_mode(run.model, training=False):
                 held_out = Batch(*run.validation, len(run.validation.X), None)
                 step = step._replace(validation=tracer.validation(held_out))
         return step._replace(update=tracer.update(with_norm=run.tol is not None))

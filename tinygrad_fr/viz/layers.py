@@ -1,16 +1,12 @@
 """Finds the course's layers in a graph: o = Wx + B, then y = σ(o)."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from ..engine.node import Node
 from ..language import Phrase
 from ..nn.layers import Dropout, Linear
-from ..nn.losses import Loss
-from ..nn.module import Module
 from ..nn.naming import LayerCall, layer_calls
 from ..ops.products import linear
 
@@ -48,8 +44,6 @@ def layers_of(nodes: Sequence[Node]) -> list[Layer]:
         key = id(call.module)
         if key not in parameters:
             parameters[key] = {parameter._node for parameter in call.module.parameters()}
-        if isinstance(call.module, Loss):
-            continue
         if parameters[key]:
             o = call.output
             is_linear = isinstance(call.module, Linear) and o.op is linear
@@ -92,17 +86,3 @@ def members(layers: Sequence[Layer]) -> dict[Node, Layer]:
                 owner[node] = layer
                 pending += filter(None, node.inputs)
     return owner
-
-
-@contextmanager
-def evaluating(model: Any) -> Iterator[None]:
-    """Turn dropout off for a moment, so that a picture does not depend on chance."""
-    modules = list(model.modules()) if isinstance(model, Module) else []
-    training = [module for module in modules if module.training]
-    for module in training:
-        module.training = False
-    try:
-        yield
-    finally:
-        for module in training:
-            module.training = True

@@ -14,9 +14,10 @@ from ..engine.inspection import node_of
 from ..engine.mode import set_recording
 from ..engine.tensor import Tensor
 from ..language import Phrase
+from ..nn.module import in_mode
 from . import palette
 from .labels import label, line
-from .layers import Layer, evaluating
+from .layers import Layer
 from .markup import Text, equation, name
 from .outline import Outline
 from .picture import Picture
@@ -71,7 +72,7 @@ def draw_network(
         raise TypeError(f"loss must be ready to call. Did you mean {loss.__name__}()?")
     # Blame is asked for on x, so that it also goes through layers that are frozen.
     sample = Tensor(plain(as_operand(x)), requires_grad=True)
-    with evaluating(model), set_recording(True):
+    with in_mode(model, training=False), set_recording(True):
         cost = loss(model(sample), target)
     node_of(cost, "The loss")
     outline = Outline(cost, lang=lang)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..engine.blame import bypassed
-from ..engine.graph import ancestors
+from ..engine.graph import ancestors, computed_from
 from ..engine.inspection import all_blame, forward_values, node_of, shortcut_shares
 from ..engine.node import Node
 from ..language import Phrase, chosen_language
@@ -47,7 +47,7 @@ class Outline:
         self.bypassed = {n for loss in self.nodes if loss.shortcut for n in bypassed(loss)}
         self._state_names = parameter_names(self.nodes)
         target = None if wrt is None else _find_target(wrt, self.nodes, self._state_names)
-        self._on_path = _computed_from(target, self.nodes) if target else set()
+        self._on_path = computed_from([target], self.nodes) if target else set()
 
         self._folding = Folding(self.nodes, self._wanted(target), every_op)
         folds, shown = what_fits(self.nodes, self._folding, self._on_path, target, max_boxes)
@@ -179,14 +179,6 @@ def _in_reading_order(folds: dict[Node, Fold], shown: list[Node]) -> list[Node]:
     by_depth = attrgetter("depth")
     mentioned = [node for box in sorted(folds, key=by_depth) for node in folds[box].inputs]
     return sorted(dict.fromkeys(mentioned + shown), key=by_depth)
-
-
-def _computed_from(target: Node, nodes: list[Node]) -> set[Node]:
-    found = {target}
-    for node in nodes:
-        if not found.isdisjoint(node.inputs):
-            found.add(node)
-    return found
 
 
 def _find_target(wrt: Any, nodes: list[Node], state_names: dict[Node, str]) -> Node:

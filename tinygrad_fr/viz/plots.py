@@ -12,10 +12,9 @@ from ..engine.inspection import all_blame, node_of
 from ..engine.mode import no_grad
 from ..extras import require
 from ..language import Phrase, chosen_language
-from ..nn.module import Module
+from ..nn.module import Module, in_mode
 from ..nn.naming import parameter_names
 from . import palette
-from .layers import evaluating
 from .quantities import number, typical_size
 
 _MARKERS = "o^sDvP*X<>"
@@ -58,7 +57,7 @@ def plot_decision_boundary(
     if labels.size != len(points):
         raise ValueError(f"X has {len(points)} samples, but y has shape {np.shape(y)}.")
     across, up = _grid_around(points, 0.15, resolution)
-    with evaluating(model), no_grad():
+    with in_mode(model, training=False), no_grad():
         outputs = _array(model(np.column_stack([across.ravel(), up.ravel()])))
     if outputs.shape[:1] != (across.size,):
         raise ValueError(
