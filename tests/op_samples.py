@@ -7,7 +7,7 @@ import scipy.special
 
 import tinygrad_fr as tg
 from tinygrad_fr.nn import functional as F
-from tinygrad_fr.ops import BUILT_IN, elementwise, losses
+from tinygrad_fr.ops import BUILT_IN, activations, elementwise, losses, reductions
 
 UNARY = [((),), ((5,),), ((2, 3),), ((0, 3),)]
 BINARY = [((), ()), ((4,), ()), ((2, 3), (3,)), ((2, 1), (1, 3)), ((2, 3), (2, 3)), ((0, 3), (3,))]
@@ -139,6 +139,21 @@ ROWS = [
     *along_axes("square", np.var),
     *(Row(name, getattr(np, name), [((),)]) for name in ("sum", "mean", "prod", "max", "min")),
     Row("norm", lambda x: x.std(1, ddof=1) + x.var(1, ddof=1), MATRIX),
+    Row(
+        "norm_slope",
+        lambda x: reductions.norm_slope(x, axis=-1),
+        MATRIX,
+        ANY,
+        lambda x: x / np.linalg.norm(x, axis=-1, keepdims=True),
+    ),
+    Row("abs_slope", elementwise.abs_slope, UNARY, ANY, np.sign),
+    Row(
+        "log_odds",
+        lambda x: activations.log_odds(x, axis=0),
+        MATRIX,
+        ANY,
+        lambda x: scipy.special.logit(scipy.special.softmax(x, 0)),
+    ),
     Row("cumsum", np.cumsum, UNARY),
     Row("cumsum", lambda x: x.cumsum(-2), CUBE),
     Row("matmul", np.matmul, MATMULS),
@@ -151,10 +166,11 @@ ROWS = [
         ANY,
         lambda x, W, b=0: x @ W.T + b,
     ),
-    Row("getitem", lambda x: np.trace(x, 1) + np.trace(x, -1, 1, 0), [*MATRIX, *CUBE]),
-    Row("getitem", lambda x: np.diag(x, -1), MATRIX),
+    Row("diagonal", lambda x: np.trace(x, 1) + np.trace(x, -1, 1, 0), [*MATRIX, *CUBE]),
+    Row("diagonal", lambda x: np.diag(x, -1), MATRIX),
     Row("scatter", lambda x: np.diag(x, 1), [((3,),)]),
-    Row("identity", np.copy, UNARY),
+    Row("identity", np.positive, UNARY),
+    Row("astype", np.copy, UNARY),
     Row("astype", lambda x: np.copy(x).astype(x.dtype), UNARY[1:]),
     Row("reshape", lambda x: x.reshape(-1, 2) * np.reshape(x, (12, 2)), CUBE),
     Row("reshape", np.ravel, UNARY),

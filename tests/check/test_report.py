@@ -10,7 +10,7 @@ from cases import A, graph_a
 
 import tinygrad_fr as tg
 from tinygrad_fr.check import wording
-from tinygrad_fr.language import Phrase
+from tinygrad_fr.text.language import Phrase
 
 AWKWARD_NAMES = ["w\\", "<a> <b>", "\\nabla", "{w", '"q"', "a&b", "∂é", "</script>", "$x^$"]
 

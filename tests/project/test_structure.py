@@ -10,17 +10,19 @@ from pathlib import Path
 import tinygrad_fr as tg
 
 PACKAGE = Path(tg.__file__).parent
-SHARED = {"atomic", "console", "extras", "language", "randomness"}
-ENGINE = {"ops", "engine"} | SHARED
+SHARED = {"atomic", "console", "extras", "randomness", "text"}
+# These four are one engine. Their modules have an order, but the folders cannot.
+ENGINE = {"core", "ops", "promises", "numpy"}
 MAY_IMPORT = {
-    "engine": {"ops"},
-    "nn": ENGINE,
-    "optim": ENGINE,
-    "viz": ENGINE | {"nn"},
-    "blame": ENGINE | {"nn", "viz"},
-    "check": ENGINE | {"nn"},
-    "compiler": ENGINE | {"optim"},
-    "training": ENGINE | {"nn", "optim", "compiler"},
+    **dict.fromkeys([*ENGINE, "engine", "transforms"], ENGINE),
+    "text": SHARED,
+    "nn": ENGINE | SHARED | {"transforms"},
+    "optim": ENGINE | SHARED,
+    "reading": ENGINE | SHARED | {"nn"},
+    "show": ENGINE | SHARED | {"nn", "reading"},
+    "check": ENGINE | SHARED | {"transforms", "nn", "reading"},
+    "jit": ENGINE | SHARED | {"transforms", "optim"},
+    "training": ENGINE | SHARED | {"transforms", "nn", "optim", "jit"},
 }
 
 

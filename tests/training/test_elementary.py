@@ -5,7 +5,7 @@ import pytest
 
 numba = pytest.importorskip("numba")
 
-from tinygrad_fr.compiler.native import jit  # noqa: E402
+from tinygrad_fr.jit.native import jit  # noqa: E402
 
 
 def samples(real):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.node import Node
+from ..core.node import Node
 from ..ops import activations as ops
 from ..ops import elementwise
 from ..ops.indexing import setitem

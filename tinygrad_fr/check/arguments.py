@@ -12,14 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.arraylike import plain
-from ..engine.conversion import as_operand
-from ..engine.mode import no_grad
-from ..engine.node import Node
-from ..engine.tensor import Tensor
-from ..engine.trees import Path, flatten, paths
-from ..engine.value import Value
-from ..engine.variable import Variable
+from ..core.mode import no_grad
+from ..core.node import Node
+from ..core.tensor import Tensor
+from ..core.value import Value
+from ..core.variable import Variable
+from ..numpy.conversion import as_operand, plain
+from ..transforms.trees import Path, flatten, paths
 
 
 @dataclass(eq=False)

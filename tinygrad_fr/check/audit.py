@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.custom import CustomOp
-from ..engine.graph import between
-from ..engine.node import Node, apply_rules
-from ..engine.variable import Variable
+from ..core.graph import between
+from ..core.node import Node
+from ..core.variable import Variable
+from ..core.walk import shares
+from ..transforms.define_op import CustomOp
 from . import wording
 from .arguments import Call, Input
 from .caveats import caveats
@@ -182,7 +183,7 @@ def _faulty_rules(network: Network, leaf: Node) -> Iterator[dict[str, Any]]:
     for node in reversed(network.nodes):
         if isinstance(node.op, CustomOp):
             for position, parent in enumerate(node.inputs):
-                if (on_path is None or parent in on_path) and _is_faulty(node, node.op, position):
+                if parent in on_path and _is_faulty(node, node.op, position):
                     yield {"op": node.op.name, "position": position + 1}
 
 
@@ -194,8 +195,8 @@ def _is_faulty(node: Node, op: CustomOp, position: int) -> bool:
         moved = [*inputs[:position], x, *inputs[position + 1 :]]
         return float(np.sum(op.forward(*moved, **node.params) * weights))
 
-    only = [parent if i == position else None for i, parent in enumerate(node.inputs)]
-    shares = [share for _, share in apply_rules(op, weights, only, node.saved, node.params)]
-    gradient = shares[0] if shares else np.zeros(np.shape(inputs[position]))
+    only = [rule if i == position else None for i, rule in enumerate(op.rules)]
+    found = [share for _, share in shares(node, weights, rules=only)]
+    gradient = found[0] if found else np.zeros(np.shape(inputs[position]))
     noise = 4 * precision_of(out) * float(np.sum(abs(out * weights)))
     return bool(differences(forward, inputs[position], gradient, noise).wrong.any())

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..engine.node import Node
+from ..core.node import Node
 from ..ops import elementwise
 from . import wording
 from .network import Network

@@ -11,15 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.arraylike import plain
-from ..engine.conversion import as_operand
-from ..engine.inspection import node_of
-from ..engine.node import Node
-from ..engine.trees import flatten
-from ..engine.value import Value
-from ..engine.variable import Variable
+from ..core.node import Node
+from ..core.value import Value
+from ..core.variable import Variable
 from ..nn.module import Module
 from ..nn.naming import parameter_names
+from ..numpy.conversion import as_operand, plain
+from ..reading.graph import node_of
+from ..transforms.trees import flatten
 from .network import Network
 
 # dW1, d_W1, dL_dW1, dL/dW1, ∂C/∂W1, grad_W1, nabla_W1, W1_grad and W1.grad all mean W1.

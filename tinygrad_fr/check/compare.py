@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.inspection import node_of
-from ..language import chosen_language
+from ..reading.graph import node_of
+from ..text.language import chosen_language
 from .claims import Claim, claims_of
 from .network import Network
 from .report import Report

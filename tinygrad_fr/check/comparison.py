@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.node import Node
+from ..core.node import Node
 from .claims import Claim
 from .rounding import written_precision
 

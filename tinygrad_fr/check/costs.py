@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.blame import shares_of
-from ..engine.node import Node, Shares
-from ..engine.walk import blame_everywhere
+from ..core.node import Node
+from ..core.walk import Shares, shares
 from ..ops import activations as ops
 from ..ops import elementwise, losses, products, reductions, shapes
+from ..reading.graph import blame_everywhere
 from .activations import SIGMOID, Activation, Values, softmax_along
 
 _LARGEST_GUARD = 1e-3  # A constant up to this size is an ε, there to keep a log finite.
@@ -185,12 +185,12 @@ class _Trail:
 
         def sharing(node: Node, blame: Any) -> Shares:
             if node.op and node.op.kind == "move":
-                shares = shares_of(node, blame)
+                found = shares(node, blame)
             else:
-                shares = [(parent, blame) for parent in self._under_guard(node)]
-            if shares:
+                found = [(parent, blame) for parent in self._under_guard(node)]
+            if found:
                 passed.add(node)
-            return shares
+            return found
 
         reached = blame_everywhere(self.term.entry, amount, sharing)
         return {node: share for node, share in reached.items() if node not in passed}

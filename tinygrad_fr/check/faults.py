@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.node import Node
-from ..language import Phrase
+from ..core.node import Node
 from ..ops.activations import sigmoid
+from ..text.language import Phrase
 from . import wording
 from .activations import RELU, SIGMOID, TANH, Activation, Derivative
 from .network import Network, parameter_behind

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.mode import set_recording
-from ..engine.transforms import checked_positions
-from ..language import chosen_language
+from ..core.mode import set_recording
+from ..text.language import chosen_language
+from ..transforms.derivatives import checked_positions
 from . import wording
 from .arguments import Call, Input
 from .audit import Audit

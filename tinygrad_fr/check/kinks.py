@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.node import Node, apply_rules
+from ..core.node import Node
+from ..core.walk import shares
 from ..ops import activations, elementwise, losses, reductions
 from .activations import Activation, Derivative
 from .network import Network
@@ -75,8 +76,5 @@ class Kinks:
         return [node.op.forward(*inputs, **node.params), *inputs]
 
     def _slopes_differ(self, node: Node, blame: Any) -> bool:
-        left, right = (
-            apply_rules(node.op, blame, node.inputs, self._nudged(node, side), node.params)
-            for side in (-1, 1)
-        )
+        left, right = (shares(node, blame, saved=self._nudged(node, side)) for side in (-1, 1))
         return any(np.any(abs(a - b) > 0) for (_, a), (_, b) in zip(left, right))

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.node import Node
-from ..language import Phrase
+from ..core.node import Node
 from ..ops import elementwise, products
+from ..text.language import Phrase
 from . import wording
 from .comparison import Comparison
 from .network import Network, parameter_behind

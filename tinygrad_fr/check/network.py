@@ -9,23 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.graph import ancestors
-from ..engine.inspection import all_blame, forward_values
-from ..engine.node import Node
+from ..core.node import Node
 from ..nn.naming import parameter_names
 from ..ops import elementwise
+from ..reading.graph import Graph
 from .activations import find_activations
 from .costs import find_costs
 
 
-class Network:
+class Network(Graph):
     """A loss with its graph, its exact gradients, and what could be recognised in it."""
 
     def __init__(self, root: Node) -> None:
-        self.root = root
-        self.nodes = ancestors(root)
-        self.values = forward_values(self.nodes)
-        self.blames = all_blame(root, self.nodes)
+        super().__init__(root)
         self.activations = find_activations(self.nodes, self.values)
         self.costs = find_costs(self.nodes, self.blames, self.activations)
         self.parameters = [node for node in self.nodes if node.tracked and not node.depth]

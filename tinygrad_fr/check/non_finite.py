@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.blame import shares_of
-from ..engine.inspection import first_non_finite
-from ..engine.node import Node
+from ..core.node import Node
+from ..reading.graph import first_non_finite
 from . import wording
 from .network import Network
 from .wording import at_position, number
@@ -44,7 +43,7 @@ def _backward_origin(network: Network, node: Node) -> tuple[Node, Any]:
     while broken := [u for u in network.users[node] if not np.isfinite(network.exact(u)).all()]:
         node = broken[0]
     for user in network.users[node]:
-        for parent, share in shares_of(user, network.exact(user), careful=True):
+        for parent, share in network.shares(user, network.exact(user)):
             if (
                 parent is node
                 and user.op

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
-from ..engine.trees import flatten
-from ..engine.variable import Variable
+from ..core.variable import Variable
+from ..transforms.trees import flatten
 from .arguments import Call
 from .claims import Claim, checked, meant_by, paired
 

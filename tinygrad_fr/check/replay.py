@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.blame import shares_of
-from ..engine.node import Node, Shares
-from ..engine.walk import blame_everywhere
+from ..core.node import Node
+from ..core.walk import Shares, shares
 from ..ops.elementwise import quotient
+from ..reading.graph import blame_everywhere
 from .activations import Activation, Derivative, Values
 from .costs import Cost
 from .network import Network
@@ -92,22 +92,20 @@ class _Replay:
         exits = {node: entry for cost in costs for node, entry in cost.exits.items()}
         slopes = {cost: self._blame_prediction(cost) for cost in costs}
 
-        def operands(node: Node) -> Any:
-            return changes.operands.get(node) or node.saved
+        by_rules = self.network.paths.shares if careful else shares
 
         def sharing(node: Node, blame: Any) -> Shares:
             if node in exits:
                 others = {p for p in node.inputs if p and p is not exits[node]}
-                shares = shares_of(node, blame, others, operands, careful)
+                found = by_rules(node, blame, others, changes.operands.get(node, ()))
             elif (activation := activations.get(node)) and self._derivative(activation).rule:
-                shares = [self._through(activation, blame, self.values[node])]
-            elif careful or node in changes.operands:
-                shares = shares_of(node.shortcut or node, blame, None, operands, careful)
+                found = [self._through(activation, blame, self.values[node])]
             else:
-                shares = node.shares(blame)
+                passing = node.shortcut or node
+                found = by_rules(passing, blame, None, changes.operands.get(passing, ()))
             if node is root:
-                shares = [*shares, *(self._first_share(cost, slopes[cost]) for cost in costs)]
-            return [(p, self.disturb(share)) for p, share in shares] if self.disturb else shares
+                found = [*found, *(self._first_share(cost, slopes[cost]) for cost in costs)]
+            return [(p, self.disturb(share)) for p, share in found] if self.disturb else found
 
         seed = np.ones_like(root.value) if np.ndim(root.value) else np.float64(1)
         found = blame_everywhere(root, seed, sharing)

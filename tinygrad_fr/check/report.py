@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..console import printable
-from ..engine.node import Node
-from ..engine.variable import Variable
+from ..core.node import Node
+from ..core.variable import Variable
 from . import wording
 from .claims import meant_by, unknown_name
 from .heatmap import heatmap

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.node import Node
+from ..core.node import Node
 from .kinks import KINKED
 from .network import Network
 from .replay import Changes, replay
@@ -52,7 +52,7 @@ def _disturbance(eps: float) -> Callable[[Any], Any]:
     def disturb(x: Any) -> Any:
         if isinstance(x, float):
             return x * (1 + error * (2 * random.random() - 1))
-        is_array = hasattr(x, "dtype") and x.dtype.kind == "f"
+        is_array = isinstance(x, (np.ndarray, np.generic)) and x.dtype.kind == "f"
         return x * (1 + error * random.uniform(-1, 1, x.shape)) if is_array else x
 
     return disturb

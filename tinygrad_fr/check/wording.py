@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..language import Phrase
+from ..text.language import Phrase
 
 AND = Phrase(" and ", " et ")
 OR = Phrase(", or ", ", ou que ")

@@ -4,22 +4,18 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
-from ..engine.arraylike import plain
-from ..engine.conversion import as_operand, dtype_of
-from ..engine.node import NO_PARAMS
-from ..engine.recording import gather, record
-from ..engine.saturation import exact_log_loss
-from ..engine.tensor import Tensor, apply_unary
-from ..engine.value import Value, result_of
+from ..core.record import record, sources
+from ..core.tensor import Tensor
+from ..core.value import Value, as_value
+from ..numpy.conversion import as_operand, dtype_of, plain
 from ..ops import activations, elementwise, losses, products
-from ..ops.op import Op
+from ..ops.shapes import axis_index
+from ..promises.saturation import exact_log_loss
 from ..randomness import generator
 from .inputs import (
     as_node,
     checked_reduction,
-    fits_linear,
     in_dtype,
     paired,
     require,
@@ -49,16 +45,9 @@ __all__ = [
 
 def linear(input: Any, weight: Any, bias: Any = None) -> Any:
     """x Wᵀ + b, for x of shape (..., in), W of shape (out, in) and b of shape (out,)."""
-    inputs, values = gather((input, weight, bias)) if bias is not None else ([], [])
-    if bias is None or not fits_linear(*values):
-        inputs, values = gather(_fitted(input, as_node(weight), bias))
-    out = products.linear.forward(*values)
-    return Tensor._of(record(products.linear, inputs, values, NO_PARAMS, out))
-
-
-def _fitted(input: Any, weight: Any, bias: Any) -> tuple[Any, ...]:
-    """The operands of ``linear`` in the weight's dtype, or an error if their shapes do not fit."""
-    x, shape = in_dtype(input, dtype_of(weight)), weight.shape
+    weight = as_node(weight)
+    shape, dtype = weight.shape, weight.dtype
+    x = in_dtype(input, dtype)
     if len(shape) != 2:
         raise ValueError(f"The weight must have shape (out, in), not {shape}.")
     if x.shape[-1:] != shape[1:]:
@@ -66,11 +55,11 @@ def _fitted(input: Any, weight: Any, bias: Any) -> tuple[Any, ...]:
             raise ValueError(_wrong_width(x.shape, shape[1]))
         x = np.reshape(x, 1)
     if bias is None:
-        return x, weight
-    bias = in_dtype(bias, dtype_of(weight))
+        return products.linear(x, weight)
+    bias = in_dtype(bias, dtype)
     if bias.shape != shape[:1]:
         raise ValueError(f"The bias must have shape {shape[:1]}, not {bias.shape}.")
-    return x, weight, bias
+    return products.linear(x, weight, bias)
 
 
 def _wrong_width(shape: tuple[int, ...], expected: int) -> str:
@@ -85,25 +74,19 @@ def _wrong_width(shape: tuple[int, ...], expected: int) -> str:
     return problem
 
 
-def _activate(op: Op, input: Any) -> Any:
-    if type(input) is Tensor and input._node.value.dtype.kind == "f":
-        return apply_unary(op, input)
-    return op(as_node(input))
-
-
 def sigmoid(input: Any) -> Any:
     """1 / (1 + e⁻ˣ)"""
-    return _activate(activations.sigmoid, input)
+    return activations.sigmoid(as_node(input))
 
 
 def tanh(input: Any) -> Any:
     """(eˣ − e⁻ˣ) / (eˣ + e⁻ˣ)"""
-    return _activate(elementwise.tanh, input)
+    return elementwise.tanh(as_node(input))
 
 
 def relu(input: Any) -> Any:
     """max(x, 0)"""
-    return _activate(activations.relu, input)
+    return activations.relu(as_node(input))
 
 
 def leaky_relu(input: Any, negative_slope: float = 0.01) -> Any:
@@ -113,7 +96,7 @@ def leaky_relu(input: Any, negative_slope: float = 0.01) -> Any:
 
 def softplus(input: Any) -> Any:
     """log(1 + eˣ)"""
-    return _activate(activations.softplus, input)
+    return activations.softplus(as_node(input))
 
 
 def softmax(input: Any, dim: int = -1) -> Any:
@@ -140,7 +123,7 @@ def dropout(input: Any, p: float = 0.5, training: bool = True) -> Any:
 def flatten(input: Any, start_dim: int = 0, end_dim: int = -1) -> Any:
     """Merge the axes from ``start_dim`` to ``end_dim`` into one."""
     x = as_node(input)
-    start, end = normalize_axis_index(start_dim, x.ndim), normalize_axis_index(end_dim, x.ndim) + 1
+    start, end = axis_index(start_dim, x.ndim), axis_index(end_dim, x.ndim) + 1
     return x.reshape(*x.shape[:start], math.prod(x.shape[start:end]), *x.shape[end:])
 
 
@@ -155,11 +138,11 @@ def l1_loss(input: Any, target: Any, reduction: str = "mean") -> Any:
 
 
 def binary_cross_entropy(input: Any, target: Any, reduction: str = "mean") -> Any:
-    """The mean of −[y log a + (1 − y) log(1 − a)]. Exact for every z when a = sigmoid(z)."""
+    """The mean of −[y log a + (1 − y) log(1 − a)]. Exact after a sigmoid or a softmax."""
     a, y = _with_binary_target(input, target)
-    exact = exact_log_loss(a, y, checked_reduction(reduction))
+    exact = exact_log_loss(*sources([a, y]), checked_reduction(reduction), record)
     if exact is not None:
-        return result_of(exact, scalar=True) if type(a) is Value else Tensor._of(exact)
+        return as_value(exact) if type(a) is Value else Tensor._of(exact)
     values = plain(a)
     require(
         values,

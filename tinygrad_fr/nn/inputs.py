@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from ..engine.arraylike import plain
-from ..engine.conversion import as_operand, dtype_of
-from ..engine.tensor import Tensor
-from ..engine.variable import Variable
+from ..core.tensor import Tensor
+from ..core.variable import Variable
+from ..numpy.conversion import as_operand, dtype_of, plain
 from ..ops.shapes import astype
 
 REDUCTIONS = ("mean", "sum", "none")
@@ -19,21 +18,12 @@ def as_node(data: Any) -> Any:
     if not isinstance(data, Variable):
         data = as_operand(data)
         data = data if isinstance(data, Variable) else Tensor(data)
-    return data if dtype_of(data).kind == "f" else data.astype(np.float64)
+    return data if data.dtype.kind == "f" else data.astype(np.float64)
 
 
 def in_dtype(data: Any, dtype: Any) -> Any:
     data = as_operand(data)
-    return data if dtype_of(data) == dtype else astype(data, dtype=dtype)
-
-
-def fits_linear(x: Any, W: Any, b: Any) -> bool:
-    """Whether x Wᵀ + b is the usual case, in which there is nothing to convert or to refuse."""
-    try:
-        ((rows,), (outputs, inputs)) = b.shape, W.shape
-        return x.dtype is W.dtype is b.dtype and x.shape[-1] == inputs and rows == outputs
-    except (AttributeError, IndexError, ValueError):  # One of them has other axes than that.
-        return False
+    return data if data.dtype == dtype else astype(data, dtype=np.dtype(dtype))
 
 
 def checked_reduction(reduction: str) -> str:
@@ -49,15 +39,6 @@ def same_samples(first: tuple[int, ...], second: tuple[int, ...]) -> bool:
 
 def paired(prediction: Any, target: Any) -> tuple[Any, Any]:
     """The prediction as a node, and the target in its shape and dtype. Nothing is broadcast."""
-    if type(prediction) is Tensor and type(target) is ndarray:
-        value = prediction._node.value
-        if (
-            value.shape == target.shape
-            and value.dtype is target.dtype
-            and target.size
-            and value.dtype.kind == "f"
-        ):
-            return prediction, target  # The usual case: there is nothing to do.
     prediction = as_node(prediction)
     target = in_dtype(target, dtype_of(prediction))
     shape = prediction.shape

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.tensor import Tensor
+from ..core.tensor import Tensor
 from ..randomness import generator
 from . import functional as F
 from .module import Module, Parameter

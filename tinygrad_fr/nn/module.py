@@ -9,10 +9,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..engine.arraylike import plain
-from ..engine.conversion import dtype_of
-from ..engine.tensor import Tensor
-from ..engine.variable import Variable
+from ..core.tensor import Tensor
+from ..core.variable import Variable
+from ..numpy.conversion import dtype_of, plain
 
 Self = TypeVar("Self", bound="Module")
 
@@ -183,7 +182,7 @@ def in_mode(model: Any, training: bool) -> Iterator[None]:
 
 
 def _is_parameter(x: Variable) -> bool:
-    was_frozen = hasattr(x, "_spare")
+    was_frozen = hasattr(x, "_thawed")
     return isinstance(x, Parameter) or (x.is_leaf and (x.requires_grad or was_frozen))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..engine.node import Call, Node
+from ..core.node import Call, Node
 from .module import Module
 
 

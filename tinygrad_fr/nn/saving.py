@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from ..atomic import replacing
-from ..engine.arraylike import plain
+from ..numpy.conversion import plain
 
 FORMAT_VERSION = 1
 _MANIFEST = "__tinygrad_fr__"

@@ -1,7 +1,7 @@
 """Every operation the engine knows, each declared once with its derivative."""
 
+from ..core.op import Op
 from . import activations, comparisons, elementwise, indexing, losses, products, reductions, shapes
-from .op import Op, Operand
 
 FAMILIES = (activations, comparisons, elementwise, indexing, losses, products, reductions, shapes)
 
@@ -9,4 +9,4 @@ BUILT_IN: dict[str, Op] = {
     op.name: op for family in FAMILIES for op in vars(family).values() if isinstance(op, Op)
 }
 
-__all__ = ["BUILT_IN", "Op", "Operand"]
+__all__ = ["BUILT_IN", "Op"]

@@ -1,23 +1,22 @@
 """The sigmoid and softmax families, and the rectifiers. None of them overflows."""
 
 import math
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from .op import Op
-from .quiet import quietly
+from ..core.op import Op
 from .reductions import Axis, restore_axes
 
 
 def _sigmoid(x: Any) -> Any:
-    return np.reciprocal(1 + np.exp(-x))
+    with np.errstate(over="ignore"):  # If e⁻ˣ overflows, 1 / (1 + ∞) is the 0 it should be.
+        return np.reciprocal(1 + np.exp(-x))
 
 
 sigmoid = Op(
     "sigmoid",
-    partial(quietly, _sigmoid),  # If e⁻ˣ overflows, 1 / (1 + ∞) is the 0 it should be.
+    _sigmoid,
     lambda g, out, x: g * out * (1 - out),
     symbol="σ({0})",
     on_floats=lambda x: 1 / (1 + math.exp(-x)),
@@ -40,7 +39,6 @@ relu = Op(
     lambda x: np.maximum(x, 0),
     lambda g, out, x: g * (out > 0),
     on_floats=lambda x: 0.0 if x <= 0 else x,
-    selects=True,
 )
 leaky_relu = Op(
     "leaky_relu",
@@ -50,7 +48,8 @@ leaky_relu = Op(
 
 
 def _below_peak(x: Any, axis: Axis) -> Any:
-    return x - np.maximum.reduce(x, axis, keepdims=True)
+    with np.errstate(invalid="ignore"):  # An infinite score is the peak, and takes all the weight.
+        return np.where(x == np.inf, 0, x - np.maximum.reduce(x, axis, keepdims=True))
 
 
 def _softmax(x: Any, axis: Axis) -> Any:
@@ -90,3 +89,26 @@ logsumexp = Op(
     lambda g, out, x, axis, keepdims: restore_axes(g, x, axis, keepdims) * softmax(x, axis=axis),
     kind="reduction",
 )
+
+
+# For a = softmax(x), the z of each element with a = σ(z). Only an element above ½ can round to 1,
+# and 1 − a is then the weight of the others.
+
+
+def _log_odds(x: Any, axis: Axis) -> Any:
+    shifted, logs = _below_peak(x, axis), _log_softmax(x, axis)
+    a = np.exp(logs)
+    others = _logsumexp(np.where(a > 0.5, -np.inf, shifted), axis, True)
+    with np.errstate(invalid="ignore"):
+        return np.where(a > 0.5, shifted - others, logs - np.log1p(-np.where(a > 0.5, 0, a)))
+
+
+def _blame_scores(g: Any, out: Any, x: Any, axis: Axis) -> Any:
+    a = softmax(x, axis=axis)
+    others = softmax(np.where(a > 0.5, np.finfo(x.dtype).min, x), axis=axis)
+    of_top = np.add.reduce(np.where(a > 0.5, g, 0), axis, keepdims=True)
+    of_rest = np.where(a > 0.5, 0, g) / (1 - np.where(a > 0.5, 0, a))
+    return g - of_top * others - a * (np.add.reduce(of_rest, axis, keepdims=True) - of_rest)
+
+
+log_odds = Op("log_odds", _log_odds, _blame_scores, kind="other")

@@ -1,15 +1,17 @@
 """Ops whose results are booleans or positions. They have no derivative and record nothing."""
 
+import operator
+
 import numpy as np
 
-from .op import Op
+from ..core.op import Op
 
-less = Op("less", np.less, symbol="{0} < {1}")
-less_equal = Op("less_equal", np.less_equal, symbol="{0} ≤ {1}")
-greater = Op("greater", np.greater, symbol="{0} > {1}")
-greater_equal = Op("greater_equal", np.greater_equal, symbol="{0} ≥ {1}")
-equal = Op("equal", np.equal, symbol="{0} = {1}")
-not_equal = Op("not_equal", np.not_equal, symbol="{0} ≠ {1}")
+less = Op("less", np.less, symbol="{0} < {1}", on_floats=operator.lt)
+less_equal = Op("less_equal", np.less_equal, symbol="{0} ≤ {1}", on_floats=operator.le)
+greater = Op("greater", np.greater, symbol="{0} > {1}", on_floats=operator.gt)
+greater_equal = Op("greater_equal", np.greater_equal, symbol="{0} ≥ {1}", on_floats=operator.ge)
+equal = Op("equal", np.equal, symbol="{0} = {1}", on_floats=operator.eq)
+not_equal = Op("not_equal", np.not_equal, symbol="{0} ≠ {1}", on_floats=operator.ne)
 
 isnan = Op("isnan", np.isnan)
 isinf = Op("isinf", np.isinf)

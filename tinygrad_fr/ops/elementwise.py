@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .op import Op
+from ..core.op import Op
 
 # Arithmetic
 
@@ -50,21 +50,12 @@ reciprocal = Op("reciprocal", np.reciprocal, lambda g, out, x: -g * out * out, s
 square = Op("square", np.square, lambda g, out, x: g * 2 * x, symbol="{0}²")
 sqrt = Op("sqrt", np.sqrt, lambda g, out, x: g / (2 * out), symbol="√{0}", on_floats=math.sqrt)
 
-
-def _blame_base(g: Any, out: Any, x: Any, y: Any) -> Any:
-    # x⁰ is flat even at 0, where y·xʸ⁻¹ would be 0 × ∞.
-    if not isinstance(y, (int, float)):
-        return g * y * np.power(x, y - 1 + ((x == 0) & (y == 0)))
-    if y == 2:
-        return g * 2 * x
-    return g * y * np.power(x, y - 1 if y else 0)
-
-
+# With floats, the rules cannot wrap around or lose digits as they would with small integers.
 power = Op(
     "power",
     np.power,
-    _blame_base,
-    lambda g, out, x, y: g * xlogy(out, x),
+    lambda g, out, x, y: g * y * x ** (y - 1.0),
+    lambda g, out, x, y: g * xlogy(out, x * 1.0),
     symbol="{0}^{1}",
     on_floats=math.pow,
 )
@@ -91,7 +82,7 @@ tanh = Op("tanh", np.tanh, lambda g, out, x: g * (1 - out * out), on_floats=math
 # Functions with a kink or a step. The convention at the kink stands beside each rule.
 
 # Flat everywhere, the steps included.
-sign = Op("sign", np.sign, lambda g, out, x: g * 0, selects=True)
+sign = Op("sign", np.sign, lambda g, out, x: g * 0)
 floor_divide = Op(
     "floor_divide",
     np.floor_divide,
@@ -99,7 +90,6 @@ floor_divide = Op(
     lambda g, out, x, y: g * 0,
     symbol="⌊{0} / {1}⌋",
     on_floats=operator.floordiv,
-    selects=True,
 )
 remainder = Op(
     "remainder",
@@ -110,14 +100,20 @@ remainder = Op(
     on_floats=operator.mod,
 )
 
-# The slope at 0 is 0.
+# The slope at 0 is 0. So is the curvature, unless the blame there is 0 too: the jump of the
+# slope then counts, as in |x|², and the chain rule cannot tell for how much.
+abs_slope = Op(
+    "abs_slope",
+    lambda x: np.sign(x),
+    lambda g, out, x: np.where((x == 0) & (g == 0), np.nan, 0 * g),
+    symbol="sign({0})",
+)
 absolute = Op(
     "absolute",
     np.absolute,
-    lambda g, out, x: g * np.sign(x),
+    lambda g, out, x: g * abs_slope(x),
     symbol="|{0}|",
     on_floats=abs,
-    selects=True,
 )
 
 
@@ -132,7 +128,6 @@ maximum = Op(
     lambda g, out, x, y: _if_larger(g, x, y),
     lambda g, out, x, y: _if_larger(g, y, x),
     symbol="max({0}, {1})",
-    selects=True,
 )
 minimum = Op(
     "minimum",
@@ -140,7 +135,6 @@ minimum = Op(
     lambda g, out, x, y: _if_larger(g, y, x),
     lambda g, out, x, y: _if_larger(g, x, y),
     symbol="min({0}, {1})",
-    selects=True,
 )
 
 # An x that lies on a bound keeps the blame.
@@ -150,7 +144,6 @@ clip = Op(
     lambda g, out, x, low, high: g * ((x >= low) & (x <= high)),
     lambda g, out, x, low, high: g * ((x < low) & (low <= high)),
     lambda g, out, x, low, high: g * ((x > high) | (low > high)),
-    selects=True,
 )
 where = Op(
     "where",
@@ -165,7 +158,7 @@ where = Op(
 quotient: Op = Op(
     "quotient",
     lambda x, y: np.divide(x, y + ((x == 0) & (y == 0))),
-    lambda g, out, x, y: quotient(g, y),
+    lambda g, out, x, y: g / y,
     lambda g, out, x, y: -g * quotient(out, y),
     symbol="{0} / {1}",
 )

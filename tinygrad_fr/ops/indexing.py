@@ -2,90 +2,130 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
-from .op import Op, Operand
+from ..core.op import Op, priority
 
 Index = tuple[Any, ...]
 
-_ALL = (...,)
+ALL: Index = (...,)
+_BASIC = frozenset({int, slice, type(None), type(...)})
+
+
+def is_basic(index: Index) -> bool:
+    return _BASIC.issuperset(map(type, index))
 
 
 def may_repeat(index: Index) -> bool:
     """Only an array of integers can name the same element twice."""
-    for part in index:  # noqa: SIM110
-        if type(part) is np.ndarray and part.dtype.kind != "b":
-            return True
-    return False
+    return not is_basic(index) and any(np.ndim(p) and p.dtype.kind != "b" for p in index)
 
 
-def traced_parts(index: Iterable[Any]) -> list[Any]:
-    """While the compiler traces, an index may hold operands, which then take over the op."""
-    return [part for part in index if isinstance(part, Operand)]
+def traced_parts(parts: Iterable[Any]) -> list[Any]:
+    """While the compiler traces, arrays and indices may be symbols, which take over the op."""
+    return [part for part in parts if hasattr(part, "_priority")]
 
 
-def _getitem(x: Any, index: Index) -> Any:
-    if traced := traced_parts(index):
-        return traced[0]._apply(getitem, (x,), {"index": index})
-    return x[index]
+class Pieces:
+    """Blame for an array, kept as a list of edits until all of it has arrived.
 
+    Without it, each ``t[i]`` that a loop reads or writes would cost an array as large as ``t``.
 
-class Scattered:
-    """Blame for a few elements of an array, kept in pieces until all of it has arrived.
-
-    Without it, each ``t[i]`` in a loop would cost an array of zeros as large as ``t``.
+    Attributes:
+        parts: each share with the index that it goes to.
+        later: the blame of this array after its next write, and the index that was overwritten.
     """
 
-    __slots__ = ("indices", "pieces", "shape", "whole")
-    __array_ufunc__ = None  # Makes ``array + scattered`` come to ``__radd__``.
+    __slots__ = ("dtype", "later", "parts", "shape", "summed")
+    __array_ufunc__ = None  # Makes ``array + pieces`` come to ``__radd__``.
 
-    def __init__(self, piece: Any, index: Index, shape: tuple[int, ...]) -> None:
-        self.pieces = [piece]
-        self.indices = [index]
-        self.shape = shape
-        self.whole: Any = None  # The blame that came for all the elements at once.
+    def __init__(self, like: Any, parts: list[tuple[Any, Index]], later: Any = None) -> None:
+        self.shape, self.dtype = like.shape, like.dtype
+        self.parts, self.later = parts, later
+        self.summed: Any = None
 
-    def __add__(self, other: Any) -> Scattered:
-        if type(other) is Scattered:
-            self.pieces += other.pieces
-            self.indices += other.indices
-            other = other.whole
-        if other is not None:
-            self.whole = other if self.whole is None else self.whole + other
+    def __add__(self, other: Any) -> Pieces:
+        if type(other) is not Pieces:
+            self.parts.append((other, ALL))
+        elif self.later and other.later:
+            self.parts.append((other.total(), ALL))
+        else:
+            self.parts += other.parts
+            self.later = self.later or other.later
+        if len(self.parts) > 1 and self.parts[-2][1] is self.parts[-1][1] is ALL:
+            self.parts[-2:] = [(self.parts[-2][0] + self.parts[-1][0], ALL)]
         return self
 
     __radd__ = __add__
 
+    def __getitem__(self, index: Index) -> Any:
+        return self.total()[index].copy()
+
     def total(self) -> Any:
-        if self.whole is None:
-            return scatter(*self.pieces, indices=tuple(self.indices), shape=self.shape)
-        return scatter(self.whole, *self.pieces, indices=(_ALL, *self.indices), shape=self.shape)
+        """The blame as one array. The blame before a write takes over that of the array after."""
+        if self.summed is None:
+            self.summed = self._with_later() if self.later else self._scattered(self.parts)
+            self.parts, self.later = [], None
+        return self.summed
+
+    def _scattered(self, parts: list[tuple[Any, Index]]) -> Any:
+        pieces, indices = zip(*parts)
+        return scatter(*pieces, indices=indices, shape=self.shape)
+
+    def _with_later(self) -> Any:
+        blame, overwritten = self.later
+        total = blame.total() if type(blame) is Pieces else blame.copy()
+        mixed = [x for piece, index in self.parts for x in (piece, *index)]
+        highest = max(map(priority, (*mixed, *overwritten)), default=0)
+        if highest > priority(total) or not hasattr(total, "__setitem__"):  # Symbols.
+            return self._scattered([(setitem(total, 0, index=overwritten), ALL), *self.parts])
+        total[overwritten] = 0
+        for piece, index in self.parts:
+            if priority(total) and may_repeat(index):
+                total = total + self._scattered([(piece, index)])
+            else:
+                _add_at(total, index, piece)
+        return total
+
+
+def in_one_piece(blame: Any) -> Any:
+    return blame.total().copy() if type(blame) is Pieces else blame
+
+
+def _add_at(total: Any, index: Index, piece: Any) -> None:
+    if not may_repeat(index):
+        total[index] += piece
+    elif len(index) == 1 and total.ndim > 1 and total.size and total.flags.c_contiguous:
+        # np.add.at is only quick in one dimension, so spell out each row's positions.
+        width = total[0].size
+        positions = index[0].astype(np.intp)[..., None] * width + np.arange(width)
+        np.add.at(total.reshape(-1), positions.reshape(-1), piece.reshape(-1))
+    else:
+        np.add.at(total, index, piece)
+
+
+def _getitem(x: Any, index: Index) -> Any:
+    if not is_basic(index) and (traced := traced_parts(index)):
+        return traced[0]._apply(getitem, (x,), {"index": index})
+    return x[index]
 
 
 def _scatter(*pieces: Any, indices: tuple[Index, ...], shape: tuple[int, ...]) -> Any:
-    if traced := traced_parts(part for index in indices for part in index):
+    if traced := traced_parts([*pieces, *(part for index in indices for part in index)]):
         return traced[0]._apply(scatter, pieces, {"indices": indices, "shape": shape})
-    if indices[0] is _ALL:
-        total, pieces, indices = np.array(pieces[0], order="C"), pieces[1:], indices[1:]
-    else:
-        total = np.zeros(shape, pieces[0].dtype)
+    total = np.zeros(shape, np.result_type(pieces[0]))
     for piece, index in zip(pieces, indices):
-        if not may_repeat(index):
-            total[index] += piece
-        elif len(index) == 1 and total.ndim > 1 and total.size:
-            # np.add.at is only quick in one dimension, so spell out each row's positions.
-            width = total[0].size
-            positions = index[0].astype(np.intp)[..., None] * width + np.arange(width)
-            np.add.at(total.reshape(-1), positions.reshape(-1), piece.reshape(-1))
-        else:
-            np.add.at(total, index, piece)
+        _add_at(total, index, piece)
     return total
 
 
 def _setitem(x: Any, value: Any, index: Index) -> Any:
+    if traced := traced_parts((x, value, *index)):
+        return traced[0]._apply(setitem, (x, value), {"index": index})
     changed = np.array(x)
     changed[index] = value
     return changed
@@ -102,13 +142,10 @@ def _blame_written(g: Any, out: Any, x: Any, value: Any, index: Index) -> Any:
     return np.where(survivor[index] == writes, share, 0)
 
 
-getitem = Op(
-    "getitem",
-    _getitem,
-    lambda g, out, x, index: Scattered(g, index, x.shape),
-    kind="move",
+getitem: Op = Op(
+    "getitem", _getitem, lambda g, out, x, index: Pieces(x, [(g, index)]), kind="move", views=True
 )
-scatter = Op(
+scatter: Op = Op(
     "scatter",
     _scatter,
     lambda g, out, *pieces, indices, shape: [g[index] for index in indices],
@@ -118,7 +155,29 @@ scatter = Op(
 setitem: Op = Op(
     "setitem",
     _setitem,
-    lambda g, out, x, value, index: setitem(g, 0, index=index),
+    lambda g, out, x, value, index: Pieces(x, [], later=(g, index)),
     _blame_written,
     kind="other",
 )
+
+
+def moved_positions(op: Op, shape: tuple[int, ...], params: dict[str, Any]) -> Index:
+    """Where each element of a move's result came from: the move, run on the positions."""
+    positions = op.forward(np.arange(math.prod(shape)).reshape(shape), **params)
+    return np.unravel_index(positions, shape)
+
+
+def rearranging(name: str, function: Callable[..., Any], views: bool = False) -> Op:
+    """The op for a NumPy function that only moves the elements of one array."""
+
+    def rule(g: Any, out: Any, x: Any, **params: Any) -> Any:
+        return Pieces(x, [(g, moved_positions(op, x.shape, params))])
+
+    def forward(x: Any, **params: Any) -> Any:
+        return x[moved_positions(op, x.shape, params)] if priority(x) else function(x, **params)
+
+    op = Op(name, forward, rule, kind="move", views=views)
+    return op
+
+
+diagonal = rearranging("diagonal", np.diagonal, views=True)

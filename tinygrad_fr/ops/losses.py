@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ..core.op import Op, Rule
 from .activations import log_softmax, sigmoid, softmax
-from .elementwise import quotient, xlogy
-from .op import Op, Rule
+from .elementwise import abs_slope, quotient, xlogy
 
 
 def _reduce(terms: Any, reduction: str) -> Any:
@@ -35,7 +35,7 @@ def _loss(name: str, symbol: str, term: Callable[..., Any], *slopes: Rule | None
         )
 
     rules = [slope and rule(slope) for slope in slopes]
-    return Op(name, forward, *rules, symbol=symbol + "({0}, {1})", kind="loss", fitting=True)
+    return Op(name, forward, *rules, symbol=symbol + "({0}, {1})", kind="loss")
 
 
 mse = _loss(
@@ -49,8 +49,8 @@ mae = _loss(
     "mae",
     "MAE",
     lambda y, e: abs(y - e),
-    lambda y, e: np.sign(y - e),
-    lambda y, e: np.sign(e - y),
+    lambda y, e: abs_slope(y - e),
+    lambda y, e: abs_slope(e - y),
 )
 bce = _loss(
     "bce",
@@ -62,9 +62,10 @@ bce = _loss(
 
 
 def _log_loss_of_logits(z: Any, y: Any) -> Any:
-    # log(1 + eᶻ) − z·y, arranged so that a confident, right answer keeps its tiny loss.
-    credit = z * y
-    return np.logaddexp(-credit, z - credit)
+    # log(1 + eᶻ) − z·y, arranged so that a confident, right answer keeps its tiny loss, and an
+    # infinite one its 0.
+    not_y = 1 - y
+    return np.logaddexp(np.where(y, -z, 0) * y, np.where(not_y, z, 0) * not_y)
 
 
 bce_with_logits = _loss(
@@ -84,7 +85,6 @@ bce_after_sigmoid = Op(
     None,
     symbol="BCE∘σ({0}, {1})",
     kind="loss",
-    fitting=True,
 )
 
 
@@ -109,5 +109,4 @@ cross_entropy = Op(
     None,
     symbol="CE({0}, {1})",
     kind="loss",
-    fitting=True,
 )

@@ -1,13 +1,11 @@
 """Matrix products. Each input's blame is the result's blame times the other input, transposed."""
 
 import math
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numpy import ndarray
 
-from .op import Op
+from ..core.op import Op
 
 
 def _transposed(matrices: Any) -> Any:
@@ -36,39 +34,20 @@ matmul = Op("matmul", np.matmul, _blame_left, _blame_right, symbol="{0} · {1}",
 
 
 def _as_rows(x: Any) -> Any:
-    return x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
-
-
-_ones = lru_cache(maxsize=8)(np.ones)
-
-
-def sum_rows(matrix: Any) -> Any:
-    """The same as ``matrix.sum(0)``, and several times quicker."""
-    if type(matrix) is ndarray:
-        return _ones(len(matrix), matrix.dtype).dot(matrix)
-    return matrix.sum(0)
+    return x if x.ndim == 2 else x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
 
 
 def _linear(x: Any, weight: Any, bias: Any = None) -> Any:
-    # On plain matrices, .dot is the same as @ and starts sooner.
-    product = x.dot(weight.T) if type(weight) is ndarray and x.ndim < 3 else x @ weight.T
+    product = x @ weight.T
     return product if bias is None else product + bias
 
 
-def _blame_input(g: Any, out: Any, x: Any, weight: Any, bias: Any = None) -> Any:
-    return g.dot(weight) if type(weight) is ndarray and g.ndim < 3 else g @ weight
-
-
-def _blame_weight(g: Any, out: Any, x: Any, weight: Any, bias: Any = None) -> Any:
-    if x.ndim != 2:
-        g, x = _as_rows(g), _as_rows(x)
-    return g.T.dot(x) if type(x) is ndarray else g.T @ x
-
-
-def _blame_bias(g: Any, out: Any, x: Any, weight: Any, bias: Any) -> Any:
-    return g if g.ndim == 1 else sum_rows(g if g.ndim == 2 else _as_rows(g))
-
-
+# A layer, x Wᵀ + b. The bias was broadcast over the samples, so the walk sums its blame.
 linear = Op(
-    "linear", _linear, _blame_input, _blame_weight, _blame_bias, kind="product", fitting=True
+    "linear",
+    _linear,
+    lambda g, out, x, weight, bias=None: g @ weight,
+    lambda g, out, x, weight, bias=None: _as_rows(g).T @ _as_rows(x),
+    lambda g, out, x, weight, bias: g,
+    kind="product",
 )

@@ -4,16 +4,15 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 
-from .op import Op
-from .shapes import broadcast_to
+from ..core.op import Op
+from .shapes import axis_tuple, broadcast_to
 
 Axis = int | tuple[int, ...] | None
 
 
 def reduced_axes(x: Any, axis: Axis) -> tuple[int, ...]:
-    return tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
+    return tuple(range(x.ndim)) if axis is None else axis_tuple(axis, x.ndim)
 
 
 def count(x: Any, axis: Axis) -> int:
@@ -40,10 +39,6 @@ def _blame_each(g: Any, out: Any, x: Any, axis: Axis, keepdims: bool) -> Any:
 def _blame_winners(g: Any, out: Any, x: Any, axis: Axis, keepdims: bool) -> Any:
     """Ties share the blame equally."""
     winners = x == restore_axes(out, x, axis, keepdims)
-    if type(x) is np.ndarray and np.count_nonzero(winners) == out.size and not np.isnan(out).any():
-        share = np.zeros(x.shape, x.dtype)
-        np.copyto(share, restore_axes(g, x, axis, keepdims), where=winners)
-        return share
     ties = np.add.reduce(winners, axis, keepdims=True).astype(x.dtype)
     return restore_axes(g, x, axis, keepdims) / ties * winners
 
@@ -62,8 +57,6 @@ def _product_of_others(rows: Any) -> Any:
 
 
 def _blame_factors(g: Any, out: Any, x: Any, axis: Axis, keepdims: bool) -> Any:
-    if type(x) is np.ndarray and np.all((abs(out) > 1e-30) & (abs(out) < np.inf)):
-        return restore_axes(g, x, axis, keepdims) * (restore_axes(out, x, axis, keepdims) / x)
     axes = reduced_axes(x, axis)
     order = [position for position in range(x.ndim) if position not in axes] + list(axes)
     moved = x.transpose(order)
@@ -76,28 +69,50 @@ def _blame_earlier(g: Any, out: Any, x: Any, axis: int) -> Any:
     return cumsum(g[backwards], axis=axis)[backwards]
 
 
+def _mean(x: Any, axis: Axis, keepdims: Any) -> Any:
+    if x.dtype.kind == "f" and x.dtype.itemsize > 2:
+        return np.add.reduce(x, axis, keepdims=keepdims) / x.dtype.type(count(x, axis))
+    # As in NumPy, integers and float16 are added up in a dtype that will not overflow.
+    wide = _mean(x.astype(np.float64), axis, keepdims)
+    return wide.astype(x.dtype) if x.dtype.kind == "f" else wide
+
+
 total = Op("sum", np.add.reduce, _blame_each, symbol="Σ {0}", kind="reduction")
 mean = Op(
     "mean",
-    lambda x, axis, keepdims: np.add.reduce(x, axis, keepdims=keepdims) / count(x, axis),
+    _mean,
     lambda g, out, x, axis, keepdims: _blame_each(g / count(x, axis), out, x, axis, keepdims),
     kind="reduction",
 )
 prod = Op("prod", np.multiply.reduce, _blame_factors, symbol="Π {0}", kind="reduction")
-largest = Op("max", np.maximum.reduce, _blame_winners, kind="reduction", selects=True)
-smallest = Op("min", np.minimum.reduce, _blame_winners, kind="reduction", selects=True)
+largest = Op("max", np.maximum.reduce, _blame_winners, kind="reduction")
+smallest = Op("min", np.minimum.reduce, _blame_winners, kind="reduction")
 cumsum: Op = Op("cumsum", lambda x, axis: x.cumsum(axis), _blame_earlier, kind="other")
 
 
-def _blame_components(g: Any, out: Any, x: Any, axis: Axis, keepdims: bool) -> Any:
-    """x / ‖x‖, and 0 at the zero vector."""
-    return restore_axes(g / (out + (out == 0)), x, axis, keepdims) * x
+def _norm(x: Any, axis: Axis, keepdims: Any) -> Any:
+    return np.sqrt(np.add.reduce(x * x, axis, keepdims=keepdims))
 
 
+def _direction(x: Any, axis: Axis) -> Any:
+    """x / ‖x‖, and 0 at the zero vector. Scaled first, its squares stay within range."""
+    if not x.size:
+        return x
+    largest = np.maximum.reduce(abs(x), axis, keepdims=True)
+    scaled = x / (largest + (largest == 0))
+    return scaled / (_norm(scaled, axis, True) + (largest == 0))
+
+
+def _blame_turning(g: Any, out: Any, x: Any, axis: Axis) -> Any:
+    along = np.add.reduce(g * out, axis, keepdims=True)
+    return (g - out * along) / np.add.reduce(x * out, axis, keepdims=True)
+
+
+norm_slope = Op("norm_slope", _direction, _blame_turning, symbol="{0} / ‖{0}‖", kind="other")
 norm = Op(
     "norm",
-    lambda x, axis, keepdims: np.sqrt(np.add.reduce(x * x, axis, keepdims=keepdims)),
-    _blame_components,
+    _norm,
+    lambda g, out, x, axis, keepdims: restore_axes(g, x, axis, keepdims) * norm_slope(x, axis=axis),
     symbol="‖{0}‖",
     kind="reduction",
 )

@@ -1,20 +1,37 @@
 """Ops that rearrange elements. Their rules put each element's blame back where it came from."""
 
-import math
+import operator
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
-from .op import Op
+from ..core.op import Op
+
+
+def axis_index(axis: Any, ndim: int) -> int:
+    if not -ndim <= operator.index(axis) < ndim:
+        raise np.exceptions.AxisError(axis, ndim)
+    return int(axis) % ndim
+
+
+def axis_tuple(axes: Any, ndim: int) -> tuple[int, ...]:
+    return tuple([axis_index(axis, ndim) for axis in (axes if np.iterable(axes) else [axes])])
+
 
 identity = Op("identity", lambda x: x, lambda g, out, x: g, symbol="{0}", kind="move")
-astype = Op("astype", lambda x, dtype: x.astype(dtype), lambda g, out, x, dtype: g, kind="move")
+astype = Op(
+    "astype",
+    lambda x, dtype, order="K": x.astype(dtype, order),
+    lambda g, out, x, dtype, order="K": g,
+    kind="move",
+)
 reshape = Op(
     "reshape",
     lambda x, shape: x.reshape(shape),
     lambda g, out, x, shape: g.reshape(np.shape(x)),
     kind="move",
+    views=True,
 )
 transpose = Op(
     "transpose",
@@ -22,20 +39,12 @@ transpose = Op(
     lambda g, out, x, axes: g.transpose(sorted(range(len(axes)), key=axes.__getitem__)),
     symbol="{0}ᵀ",
     kind="move",
+    views=True,
 )
-
-
-def _broadcast_to(x: Any, shape: tuple[int, ...]) -> Any:
-    if x.ndim or math.prod(shape) > 4096:
-        return np.broadcast_to(x, shape)
-    # Most sums pass their blame through here, and filling a small array is far quicker.
-    filled = np.empty(shape, x.dtype)
-    filled.fill(x)
-    return filled
-
-
 # The walk undoes broadcasting for every op, so this rule has nothing left to do.
-broadcast_to = Op("broadcast_to", _broadcast_to, lambda g, out, x, shape: g, kind="move")
+broadcast_to = Op(
+    "broadcast_to", np.broadcast_to, lambda g, out, x, shape: g, kind="move", views=True
+)
 
 
 def _cut_apart(g: Any, out: Any, *parts: Any, axis: int) -> list[Any]:
@@ -58,15 +67,8 @@ concatenate = Op(
 )
 stack = Op(
     "stack",
-    lambda *parts, axis: np.stack(parts, axis) if axis else np.array(_same_shape(parts)),
+    lambda *parts, axis: np.stack(parts, axis),
     _unstack,
     kind="move",
     variadic=True,
 )
-
-
-def _same_shape(parts: tuple[Any, ...]) -> tuple[Any, ...]:
-    shapes = {getattr(part, "shape", ()) for part in parts}
-    if len(shapes) > 1:
-        raise ValueError(f"stack needs parts of one shape, but got {sorted(shapes)}.")
-    return parts

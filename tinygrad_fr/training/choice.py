@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from ..compiler.program import SOURCES, VIEWS, Program, Step
+from ..jit.program import SOURCES, VIEWS, Program, Step
 
 FEWEST_TRACED_STEPS = 100  # Tracing costs about as much as this many small eager steps save.
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..compiler.numpy_emitter import emit_numpy
-from ..compiler.program import Kernel
+from ..jit.numpy_emitter import emit_numpy
+from ..jit.program import Kernel
 from .eager import EagerBackend
 from .streams import Streams
 from .traced import TracedStep
@@ -101,7 +101,7 @@ class CompiledBackend:
 
 
 def _with_numba(traced: TracedStep, buffers: dict[str, Any]) -> Kernel:
-    from ..compiler.native.emitter import emit_numba
+    from ..jit.native.emitter import emit_numba
     from .halves import emit_in_halves, pays_to_halve
 
     if pays_to_halve(traced):

@@ -4,8 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.arraylike import plain
-from ..engine.conversion import as_operand, describe_position
+from ..numpy.conversion import as_operand, describe_position, plain
 
 
 class Data(NamedTuple):

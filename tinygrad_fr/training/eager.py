@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.mode import no_grad, set_recording
-from ..engine.node import Leaf
-from ..engine.tensor import Tensor
+from ..core.mode import no_grad, set_recording
+from ..core.node import Node
+from ..core.tensor import Tensor
 from ..nn.module import in_mode
 from ..randomness import drawing_from
 from .history import History
@@ -46,7 +46,7 @@ class EagerBackend:
         for parameter in parameters:
             parameter._node.grad = None
         with drawing_from(_Draws(schedule, run.steps)):
-            loss = run.loss(*(Tensor._of(Leaf(array[rows])) for array in run.data))
+            loss = run.loss(*(Tensor._of(Node(array[rows])) for array in run.data))
         value, share = loss.item(), size / schedule.samples
         if not math.isfinite(value):
             raise self._divergence(f"the loss is {value}")
@@ -59,9 +59,9 @@ class EagerBackend:
         converged = run.tol is not None and self._settles(trained, share, ends_epoch, run.tol)
 
         with run.interrupts:
-            before = [p._node.value for p in trained]
+            before = [p._plain() for p in trained]
             run.optimizer.step()
-            if not _finite([p._node.value for p in trained]):
+            if not _finite([p._plain() for p in trained]):
                 for parameter, weights in zip(trained, before):
                     parameter._assign(weights)
                 raise self._divergence("the update overflowed")

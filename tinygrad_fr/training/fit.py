@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.conversion import dtype_of
 from ..nn.module import Module, in_mode
+from ..numpy.conversion import dtype_of
 from ..optim import Optimizer
 from ..randomness import generator
 from .choice import FEWEST_TRACED_STEPS, compiled_backend

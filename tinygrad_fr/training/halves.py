@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from .. import nn
-from ..compiler.native.emitter import emit_numba
-from ..compiler.native.products import is_for_blas
-from ..compiler.program import Kernel, Step
-from ..compiler.step import Batch
+from ..jit.native.emitter import emit_numba
+from ..jit.native.products import is_for_blas
+from ..jit.program import Kernel, Step
+from ..jit.step import Batch
 from .traced import TracedStep
 
 _LEAST_WORK = 3_000_000  # Samples times weights. Below it, waking a thread costs what it saves.

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..extras import require
-from ..language import Phrase, chosen_language
+from ..text.language import Phrase, chosen_language
 
 _EPOCH = Phrase("epoch", "époque")
 _LOSS = Phrase("loss", "coût")

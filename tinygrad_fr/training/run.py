@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.tensor import Tensor
-from ..engine.value import Value
+from ..core.tensor import Tensor
+from ..core.value import Value
 from ..nn.inputs import same_samples
 from ..nn.module import Module
 from ..optim import Optimizer

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..compiler.state import aligned_zeros
+from ..jit.state import aligned_zeros
 from .data import Data
 from .schedule import Schedule
 

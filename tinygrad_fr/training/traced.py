@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from ..compiler.program import Step
-from ..compiler.state import TrainingState, with_amounts_replaced
-from ..compiler.step import Batch, Tracer
-from ..compiler.trace import TraceError
+from ..jit.program import Step
+from ..jit.state import TrainingState, with_amounts_replaced
+from ..jit.step import Batch, Tracer
+from ..jit.trace import TraceError
 from ..nn.module import in_mode
 from ..optim import Optimizer
 from .eager import NOTHING_TO_TRAIN

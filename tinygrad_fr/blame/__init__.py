@@ -1,1 +1,0 @@
-"""Explains the backward pass: step by step in numbers, or as one formula."""

@@ -1,0 +1,131 @@
+"""Operators, array methods and NumPy's protocols, all turned into calls of ops."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..numpy import functions, protocols
+from ..ops import activations, comparisons, elementwise, products, reductions, shapes
+from ..ops.reductions import Axis
+from ..promises.labels import as_method, require_axis
+from .node import NO_PARAMS
+from .op import Op, Params
+
+Method = Callable[..., Any]
+
+
+def unary(op: Op) -> Method:
+    return lambda self: self._apply(op, (self,), NO_PARAMS)
+
+
+def binary(op: Op, reflected: bool = False) -> Method:
+    def method(self: Operand, other: Any) -> Any:
+        if other is None or isinstance(other, str) or getattr(other, "__array_ufunc__", 0) is None:
+            return NotImplemented
+        host = other if getattr(other, "_priority", 0) > self._priority else self
+        return host._apply(op, (other, self) if reflected else (self, other), NO_PARAMS)
+
+    return method
+
+
+def reduction(op: Op) -> Method:
+    def method(self: Operand, axis: Axis = None, *, keepdims: bool = False) -> Any:
+        if axis is None and self._labels:
+            require_axis(self._labels, axis)
+        return self._apply(op, (self,), {"axis": axis, "keepdims": keepdims})
+
+    return method
+
+
+class Operand:
+    """Something that computes as an array does, and hears of each op that is applied to it."""
+
+    __slots__ = ()
+
+    _priority = 1
+    _labels: Any = None
+    # Above those of other arrays, so that ``series * tensor`` comes here.
+    __array_priority__ = __pandas_priority__ = 5000
+    __hash__ = object.__hash__
+
+    def _apply(self, op: Op, operands: Sequence[Any], params: Params) -> Any:
+        """``op(*operands, **params)``, where this is one of the operands."""
+        raise NotImplementedError
+
+    def _plain(self) -> Any:
+        """The current value, which is not to be written to."""
+        raise NotImplementedError
+
+    def _untracked(self, function: str) -> Any:
+        """The value for a function that has no rule, or an error if a gradient would be lost."""
+        raise NotImplementedError
+
+    def _layout(self) -> Any:
+        """An array that lies in memory as this one would in NumPy. Its numbers mean nothing."""
+        return np.empty(self.shape, bool)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return ()
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    __add__, __radd__ = binary(elementwise.add), binary(elementwise.add, True)
+    __sub__, __rsub__ = binary(elementwise.subtract), binary(elementwise.subtract, True)
+    __mul__, __rmul__ = binary(elementwise.multiply), binary(elementwise.multiply, True)
+    __truediv__, __rtruediv__ = binary(elementwise.divide), binary(elementwise.divide, True)
+    __pow__, __rpow__ = binary(elementwise.power), binary(elementwise.power, True)
+    __mod__, __rmod__ = binary(elementwise.remainder), binary(elementwise.remainder, True)
+    __floordiv__ = binary(elementwise.floor_divide)
+    __rfloordiv__ = binary(elementwise.floor_divide, True)
+    __matmul__, __rmatmul__ = binary(products.matmul), binary(products.matmul, True)
+    __neg__ = unary(elementwise.negative)
+    __pos__ = conjugate = unary(shapes.identity)
+    __abs__ = abs = unary(elementwise.absolute)
+
+    __lt__, __le__ = binary(comparisons.less), binary(comparisons.less_equal)
+    __gt__, __ge__ = binary(comparisons.greater), binary(comparisons.greater_equal)
+    __eq__, __ne__ = binary(comparisons.equal), binary(comparisons.not_equal)
+    __and__ = __rand__ = binary(comparisons.bitwise_and)
+    __or__ = __ror__ = binary(comparisons.bitwise_or)
+    __invert__ = unary(comparisons.invert)
+
+    # NumPy also calls these by name, on each Value of an object array.
+    exp, expm1 = unary(elementwise.exp), unary(elementwise.expm1)
+    log, log1p = unary(elementwise.log), unary(elementwise.log1p)
+    log2, log10 = unary(elementwise.log2), unary(elementwise.log10)
+    sin, cos, tan = unary(elementwise.sin), unary(elementwise.cos), unary(elementwise.tan)
+    sinh, cosh, tanh = unary(elementwise.sinh), unary(elementwise.cosh), unary(elementwise.tanh)
+    sqrt, arctan = unary(elementwise.sqrt), unary(elementwise.arctan)
+    sigmoid, relu = unary(activations.sigmoid), unary(activations.relu)
+
+    sum, mean = reduction(reductions.total), reduction(reductions.mean)
+    max, min = reduction(reductions.largest), reduction(reductions.smallest)
+    argmax, argmin = reduction(comparisons.argmax), reduction(comparisons.argmin)
+    prod = reduction(reductions.prod)
+    var, std = as_method(functions.var), as_method(functions.std)
+    cumsum = as_method(functions.cumsum)
+    dot, trace, clip = functions.dot, functions.trace, functions.clip
+    ravel, squeeze, swapaxes = functions.ravel, functions.squeeze, functions.swapaxes
+    astype, diagonal = functions.astype, functions.diagonal
+    T = property(functions.transpose)
+
+    def reshape(self, *shape: Any, order: str = "C") -> Any:
+        return functions.reshape(self, shape[0] if len(shape) == 1 else shape, order)
+
+    def transpose(self, *axes: Any) -> Any:
+        return functions.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+
+    def flatten(self, order: str = "C") -> Any:
+        return functions.reshape(self, -1, order).copy()
+
+    def copy(self, order: str = "C") -> Any:
+        return functions.copy(self, order)
+
+    __array_ufunc__ = protocols.on_ufunc
+    __array_function__ = protocols.on_function

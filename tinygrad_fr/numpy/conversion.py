@@ -1,0 +1,84 @@
+"""Turns the data people bring (lists, DataFrames, lists of Values) into arrays or operands."""
+
+from typing import Any
+
+import numpy as np
+
+from ..core.op import priority
+from ..ops.shapes import stack
+
+_NUMBERS = frozenset({float, int, bool})
+_FLOAT = np.dtype(np.float64)
+
+
+def as_operand(data: Any) -> Any:
+    """``data`` as an array, or as an operand if it is one or holds some. Arrays are not copied."""
+    if hasattr(data, "_priority") or (type(data) is np.ndarray and data.dtype.kind in "fiub"):
+        return data
+    if isinstance(data, (list, tuple)) and _holds_operand(data):
+        return stack(*[as_operand(item) for item in data], axis=0)
+    if isinstance(data, np.ndarray) and np.any(getattr(data, "mask", False)):
+        raise TypeError("Masked arrays are not supported: fill or drop the masked values first.")
+    array = np.asarray(data)
+    if array.dtype.kind in "fiub":
+        return array
+    if array.dtype.kind == "O":
+        items = array.tolist()
+        if priority(items) or (array.ndim and _holds_operand(items)):
+            return as_operand(items)
+    return _as_floats(array, data)
+
+
+def plain(x: Any) -> Any:
+    """The current value of a Value or a Tensor, not to be written to. Anything else as it is."""
+    return x._plain() if hasattr(x, "_priority") else x
+
+
+def as_floats(x: Any) -> Any:
+    x = as_operand(x)
+    return x if x.dtype.kind == "f" else x.astype(np.float64)
+
+
+def dtype_of(operand: Any) -> np.dtype[Any]:
+    return getattr(operand, "dtype", _FLOAT)
+
+
+def _holds_operand(items: Any) -> bool:
+    kinds = set(map(type, items))
+    if kinds <= _NUMBERS:
+        return False
+    if any(priority(kind) for kind in kinds):
+        return True
+    return any(
+        _holds_operand(item)
+        if isinstance(item, (list, tuple))
+        else isinstance(item, np.ndarray) and item.dtype == object and _holds_operand(item.flat[:])
+        for item in items
+    )
+
+
+def _as_floats(array: Any, data: Any) -> Any:
+    """Mixed columns of numbers arrive as objects. Anything else is named in the error."""
+    if array.dtype.kind in "US":
+        array = np.asarray(data, object)  # NumPy made text of the numbers next to the text.
+    for position, item in np.ndenumerate(array):
+        if isinstance(item, (str, bytes, complex, np.complexfloating)) or not _is_number(item):
+            raise TypeError(
+                f"Expected real numbers, but found {item!r}{describe_position(position, data)}. "
+                "Encode text as numbers, and fill or drop missing values."
+            )
+    return array.astype(np.float64)
+
+
+def _is_number(item: Any) -> bool:
+    return hasattr(item, "__float__") and not isinstance(item, (np.datetime64, np.timedelta64))
+
+
+def describe_position(position: tuple[int, ...], data: Any) -> str:
+    """`` in row 3, column 'age'``, using the column names if ``data`` has some."""
+    if len(position) == 1:
+        return f" in row {position[0]}"
+    if len(position) == 2:
+        row, column = position
+        return f" in row {row}, column {getattr(data, 'columns', range(column + 1))[column]!r}"
+    return f" at index {position}" if position else ""

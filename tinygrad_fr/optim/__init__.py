@@ -1,0 +1,10 @@
+"""Gradient descent and its refinements, with PyTorch's arguments, defaults and arithmetic.
+
+Each optimiser is its ``update``: an elementwise formula, which the compiler also traces.
+"""
+
+from .adam import Adam, AdamW
+from .optimizer import Optimizer
+from .sgd import SGD
+
+__all__ = ["SGD", "Adam", "AdamW", "Optimizer"]

@@ -1,0 +1,116 @@
+"""No silent cut: what would turn a tracked variable into plain numbers raises instead."""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..core.mode import mode, set_recording
+from ..core.node import Node
+from ..numpy.conversion import as_operand, plain
+
+
+def for_function(variable: Any, function: str) -> Any:
+    """The value for a function that has no rule."""
+    if variable.requires_grad:
+        raise TypeError(
+            f"{function} has no gradient rule, and would drop the gradient. Use .data if you "
+            "only need the numbers, or give it a rule with tg.define_op."
+        )
+    return variable._plain()
+
+
+def to_number(kind: type) -> Callable[[Any], Any]:
+    return lambda variable: kind(_untracked(variable).item())
+
+
+def to_array(tensor: Any, dtype: Any = None, copy: bool | None = None) -> Any:
+    if copy:
+        return np.array(_untracked(tensor)._plain(), dtype)
+    return np.asarray(_untracked(tensor).data, dtype)
+
+
+def _untracked(variable: Any) -> Any:
+    if variable.requires_grad:
+        raise TypeError(
+            f"This {type(variable).__name__} requires a gradient, which converting it to a plain "
+            "number or array would drop. To keep the gradient, use NumPy's functions (np.exp, "
+            "not math.exp; np.stack, not np.array; np.dot(X, w), not X.dot(w)). To only "
+            "read the value, use .item() or .data."
+        )
+    return variable
+
+
+def new_array(data: Any, dtype: Any, tracked: bool = False) -> Any:
+    """The array of a new leaf."""
+    if type(data) is not np.ndarray or data.dtype.kind not in "fiub":
+        with set_recording(True):
+            data = as_operand(data)
+    if getattr(data, "requires_grad", False):
+        raise TypeError(
+            "tensor() makes a new leaf, which would drop the gradient of what it was given. Use "
+            "np.stack(...) or .copy() to keep the gradient, or .detach() to drop it on purpose."
+        )
+    array = np.array(plain(data), dtype)
+    if array.dtype.kind not in "fiub" or array.itemsize > 8:
+        raise TypeError(f"A tensor holds real numbers of at most 64 bits, not {array.dtype}.")
+    if tracked and array.dtype.kind != "f":
+        return array.astype(np.float64)
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))
+
+
+# Setting a parameter, or copying one, takes the numbers alone. Inside tg.grad, that would make
+# the gradient zero.
+
+
+def _is_being_differentiated(x: Any) -> bool:
+    return mode.transforming and hasattr(x, "_node") and not x.is_leaf
+
+
+def refuse_in_transform(x: Any, action: str) -> None:
+    if _is_being_differentiated(x):
+        raise TypeError(
+            f"This {type(x).__name__} is being differentiated. {action} would drop its gradient. "
+            "Compute with it directly, as in nn.functional.linear(x, weight) or "
+            "layer.weight = weight, or use .detach() to drop the gradient on purpose."
+        )
+
+
+def numbers_of(x: Any, action: str) -> Any:
+    refuse_in_transform(x, action)
+    return plain(x)
+
+
+def reduced(variable: Any) -> tuple[Any, ...]:
+    """For pickle and copy: everything but the history."""
+    value, grad = numbers_of(variable, "Pickling it"), variable._holder.grad
+    fields = type(variable), value, variable.requires_grad, variable.name, copy.copy(grad)
+    frozen = hasattr(variable, "_thawed")
+    return rebuilt, (*fields, frozen), getattr(variable, "__dict__", None) or None
+
+
+def rebuilt(
+    kind: Any, value: Any, tracked: bool, name: str | None, grad: Any, frozen: bool = False
+) -> Any:
+    variable = kind._of(Node(value, tracked or frozen))
+    variable.name, variable.grad = name, grad
+    variable.requires_grad = tracked
+    return variable
+
+
+def shallow_copy(variable: Any) -> Any:
+    if _is_being_differentiated(variable):
+        return +variable
+    _, fields, attributes = reduced(variable)
+    twin = rebuilt(*fields)
+    if attributes:
+        vars(twin).update(attributes)
+    return twin
+
+
+def deep_copy(variable: Any, memo: dict[int, Any]) -> Any:
+    twin = memo[id(variable)] = shallow_copy(variable)
+    if hasattr(twin, "__dict__"):
+        vars(twin).update(copy.deepcopy(vars(twin), memo))
+    return twin

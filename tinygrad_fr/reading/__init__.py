@@ -1,0 +1,1 @@
+"""One reading of a graph, which checks, pictures and explanations share."""

@@ -1,0 +1,1 @@
+"""The backward pass step by step: as text, LaTeX or a page."""

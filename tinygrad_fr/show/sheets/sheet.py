@@ -1,0 +1,143 @@
+"""An explanation laid out as a document, and that document as plain text or an HTML table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from importlib.resources import files
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ...text.language import Phrase
+from ...text.markup import Text, as_html, blanked, equation, joined, name, plain_lines
+from ...text.numbers import quantity
+from ..boxes import Box
+from ..outline import Outline
+from .paths import chain_rule
+from .steps import Row, rows_of
+
+_NUMBERS_PER_LINE = 6
+
+_TITLE = Phrase("Backward pass from ", "Rétropropagation depuis ")
+_GIVEN = Phrase("Given", "Données")
+_STEPS = Phrase(
+    "Steps: blame received × local derivative = blame passed on",
+    "Étapes\xa0: responsabilité reçue × dérivée locale = responsabilité transmise",
+)
+_SUMMED = Phrase(
+    "The root has several elements, so the gradients are those of their sum.",
+    "La racine a plusieurs éléments\xa0: les gradients sont ceux de leur somme.",
+)
+_NO_BLAME = Phrase(
+    "Nothing here requires a gradient, so there is no blame to pass.",
+    "Rien ici ne demande de gradient\xa0: il n’y a aucune responsabilité à transmettre.",
+)
+_COLUMNS = Phrase(
+    "|gradient|blame received||local derivative||blame passed on",
+    "|gradient|responsabilité reçue||dérivée locale||responsabilité transmise",
+)
+
+
+class Entry(NamedTuple):
+    kind: Literal["title", "line", "note", "heading", "steps", "definition", "step"]
+    text: Text = ""
+    row: Row | None = None
+    number: int = 0
+
+
+def sheet_of(outline: Outline, rows: Sequence[Row], notes: Sequence[Text] = ()) -> list[Entry]:
+    lang, root = outline.lang, outline.root
+    sheet = [Entry("title", [_TITLE(lang), equation(name(root.name), quantity(root.value, lang))])]
+    if outline.wrt:
+        sheet += [Entry("line", line) for line in chain_rule(outline, outline.wrt)]
+    sheet += [Entry("note", note) for note in (*notes, *caveats(outline))]
+    if outline.left_out:
+        headline, kinds, *leaves = outline.left_out
+        sheet.append(Entry("note", ". ".join([f"{headline} ({kinds})", *leaves]) + "."))
+    if given := [box for box in outline.boxes if not box.nodes and box is not root]:
+        sheet.append(Entry("heading", _GIVEN(lang)))
+        sheet += [Entry("line", line) for line in _given(given, lang)]
+    if rows:
+        sheet += [Entry("steps", _STEPS(lang)), *_steps(rows, lang)]
+    return sheet
+
+
+def caveats(outline: Outline) -> list[str]:
+    if outline.root.blame is None:
+        return [_NO_BLAME(outline.lang)]
+    return [_SUMMED(outline.lang)] if np.size(outline.root.value) > 1 else []
+
+
+def _given(boxes: Sequence[Box], lang: str) -> Iterator[Text]:
+    """Single numbers share a line, and each array has its own."""
+    numbers = [_definition(box, lang) for box in boxes if not np.ndim(box.value)]
+    for start in range(0, len(numbers), _NUMBERS_PER_LINE):
+        yield joined(",  ", numbers[start : start + _NUMBERS_PER_LINE])
+    yield from (_definition(box, lang) for box in boxes if np.ndim(box.value))
+
+
+def _steps(rows: Sequence[Row], lang: str) -> Iterator[Entry]:
+    current, layer = None, None
+    for number, row in enumerate(rows, 1):
+        if row.step.kind == "pass" and row.arrows[0].source is not current:
+            current = row.arrows[0].source
+            if current.layer and current.layer is not layer:
+                layer = current.layer
+                yield Entry("heading", f"{layer.title(lang)} · {layer.description()}")
+            yield Entry("definition", _definition(current, lang))
+        yield Entry("step", row=row, number=number)
+
+
+def _definition(box: Box, lang: str) -> Text:
+    state_name = name(box.state_name) if box.state_name else None
+    return equation(name(box.name), state_name, box.formula, quantity(box.value, lang))
+
+
+def with_blanks(sheet: Sequence[Entry]) -> list[Entry]:
+    def blank(row: Row) -> Row:
+        lines, cells = ([blanked(text) for text in texts] for texts in (row.lines, row.cells))
+        return row._replace(lines=lines, cells=cells)
+
+    return [e._replace(text=blanked(e.text), row=e.row and blank(e.row)) for e in sheet]
+
+
+def sheet_as_text(sheet: Sequence[Entry]) -> str:
+    lines: list[str] = []
+    for kind, text, row, number in sheet:
+        if row:
+            first, *rest = (line for text in row.lines for line in plain_lines(text))
+            rest += [f"({row.remark})"] * bool(row.remark)
+            lines += [f"{number:>4}. {first}", *(f"      {line}" for line in rest)]
+        else:
+            margin = {"line": "  ", "note": "  ! "}.get(kind, "")
+            lines += [""] * (kind in ("heading", "steps"))
+            lines += [margin + line for line in plain_lines(text)]
+    return "\n".join(lines)
+
+
+def sheet_as_html(sheet: Sequence[Entry], lang: str) -> str:
+    style = files(__package__).joinpath("sheet.css").read_text("utf-8")
+    body = "\n".join(_html_row(entry, lang) for entry in sheet)
+    # Notebooks would otherwise read a name such as $x$ as LaTeX.
+    classes = "tg-sheet tex2jax_ignore mathjax_ignore"
+    return f'<style>{style}</style>\n<table class="{classes}" lang="{lang}">\n{body}\n</table>'
+
+
+def table_of(outline: Outline) -> str:
+    """What stands in for a picture where nothing can render one."""
+    return sheet_as_html(sheet_of(outline, list(rows_of(outline))), outline.lang)
+
+
+def _html_row(entry: Entry, lang: str) -> str:
+    if entry.kind == "steps":
+        headers = "".join(f"<th>{column}</th>" for column in _COLUMNS(lang).split("|"))
+        return f'<tr class="columns">{headers}</tr>'
+    if entry.row is None:
+        return f'<tr class="{entry.kind}"><td colspan="7">{as_html(entry.text)}</td></tr>'
+    sought, *how, result = map(as_html, entry.row.cells)
+    remark = f"<small>{as_html(entry.row.remark)}</small>" if entry.row.remark else ""
+    working = "".join(f'<td colspan="{3 // len(how)}">{cell}</td>' for cell in how)
+    return (
+        f'<tr class="step"><td>{entry.number}</td><td>{sought}</td>{working}<td>=</td>'
+        f'<td><span class="result">{result}</span>{remark}</td></tr>'
+    )

@@ -1,0 +1,1 @@
+"""Formulas, found by running the ops' own rules on terms and on SymPy's symbols."""

@@ -1,0 +1,1 @@
+"""What is written for people: languages, numbers, markup and tables."""

@@ -1,0 +1,1 @@
+"""From a function, or from a graph already built, to its derivatives."""
