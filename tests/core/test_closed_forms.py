@@ -60,7 +60,8 @@ def check_every_factor(model, x, e, cost):
         for factor, expected in zip(
             (*ours, linear.weight.grad, linear.bias.grad, before.grad), layer
         ):
-            same(factor, expected, strict=True)
+            assert (factor.shape, factor.dtype) == (expected.shape, expected.dtype)
+            same(factor, expected)
     return closed
 
 

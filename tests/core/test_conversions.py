@@ -167,3 +167,25 @@ def test_arrays_can_be_rounded_and_formatted():
 
 def test_the_sigmoid_of_unsigned_integers():
     assert tg.tensor([1], dtype=np.uint8).sigmoid().item() == 1 / (1 + math.exp(-1))
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: x.sum() + x.mean() * x.max() - x.prod(),
+        lambda x: x.reshape(1)[0] * x.T + x.copy().clip(0, 1) + x.astype(float),
+        lambda x: x.ravel().dot(x.flatten()) + x.squeeze() + x.var(),
+    ],
+)
+def test_a_value_is_like_a_numpy_scalar(f):
+    x = Value(2.0)
+    f(x).backward()
+    assert f(x).item() == f(np.float64(2))
+    assert x.grad == pytest.approx((f(np.float64(2.001)) - f(np.float64(1.999))) / 0.002)
+    assert x.dtype == np.float64 == np.zeros(1, x.dtype).dtype and x.dtype.kind == "f"
+
+
+def test_float16_is_kept():
+    x = np.array([1, 2], np.float16)
+    gradient = tg.grad(lambda x: np.sum(x * x))(x)
+    assert (gradient.tolist(), gradient.dtype, tg.tensor(x).dtype) == ([2, 4], x.dtype, x.dtype)

@@ -1,16 +1,18 @@
 """Accumulation, depth, release, and the absence of hidden shared state."""
 
+import contextvars
 import copy
 import gc
 import pickle
 import subprocess
 import sys
 import threading
-import tracemalloc
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from measuring import peak_bytes
 from numpy.testing import assert_array_equal
 
 import tinygrad_fr as tg
@@ -66,15 +68,6 @@ def test_backward_needs_one_number_or_a_gradient():
         y.backward()
     with pytest.raises(ValueError, match=r"\(3,\).*\(2,\)"):
         y.backward(np.ones(3))
-
-
-def peak_bytes(run):
-    tracemalloc.start()
-    try:
-        run()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 @pytest.mark.parametrize("blamed", [lambda loss: loss, lambda loss: loss / 2 + 1])
@@ -214,3 +207,18 @@ def test_gradients_leaves_grad_alone():
     assert_array_equal(found["x"], [6, 12])
     assert_array_equal(found["rest"][0], [3, 3])
     assert (found["rest"][1], x.grad) == (0, None)
+
+
+def test_threads_add_up_their_gradients():
+    w = tg.tensor(np.ones(200_000), True)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: w.sum().backward(), range(800)))
+    assert set(w.grad) == {800}
+
+
+def test_a_rule_runs_in_its_callers_context():
+    cell, seen = contextvars.ContextVar("cell"), []
+    watched = tg.define_op("watched", abs, lambda g, out, x: seen.append(cell.get(None)) or g)
+    cell.set("the running one")
+    watched(Value(1.0)).backward()
+    assert seen == ["the running one"]

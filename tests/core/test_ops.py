@@ -38,6 +38,11 @@ def run(row, arrays):
     return out, [t.grad for t in tensors]
 
 
+def assert_close_and_alike(found, wanted, **tolerance):
+    assert (found.shape, found.dtype) == (wanted.shape, wanted.dtype)
+    assert_allclose(found, wanted, **tolerance)
+
+
 def test_every_op_has_a_row_that_really_runs_it():
     covered = set(WITHOUT_GRADIENT)
     for row in ROWS:
@@ -53,7 +58,7 @@ def test_every_op_has_a_row_that_really_runs_it():
 def test_forward_equals_numpy(row, shapes):
     arrays = draw(row, shapes)
     out, _ = run(row, arrays)
-    assert_allclose(out.data, expected(row, arrays), rtol=1e-13, atol=1e-15, strict=True)
+    assert_close_and_alike(out.data, expected(row, arrays), rtol=1e-13, atol=1e-15)
 
 
 @every_case
@@ -68,7 +73,7 @@ def test_first_derivative_equals_finite_differences(row, shapes):
                 array[position] = middle + side * STEP
                 numeric[position] += side * np.sum(weights * expected(row, arrays)) / (2 * STEP)
             array[position] = middle
-        assert_allclose(gradient, numeric, rtol=1e-6, atol=1e-7, strict=True)
+        assert_close_and_alike(gradient, numeric, rtol=1e-6, atol=1e-7)
 
 
 @every_case
@@ -89,7 +94,9 @@ def test_second_derivative_equals_finite_differences(row, shapes):
 def test_float32_is_kept(row, shapes):
     arrays = [array.astype(np.float32) for array in draw(row, shapes)]
     out, gradients = run(row, arrays)
-    assert out.dtype == np.float32
+    # Before NumPy 2, a single float32 became a float64 on meeting a Python number.
+    widens = not out.ndim and (np.float32(1) * 1.0).dtype == np.float64
+    assert out.dtype == np.float32 or (widens and expected(row, arrays).dtype == np.float64)
     for single, double in zip(gradients, run(row, [x.astype(float) for x in arrays])[1]):
         assert single.dtype == np.float32
         assert_allclose(single, double, rtol=1e-3, atol=1e-4)

@@ -208,3 +208,63 @@ def test_a_prediction_that_was_overwritten_is_taken_as_it_stands():
 
 def test_a_log_loss_written_by_hand_is_not_rewritten():
     assert (-(1 - Value(40.0).sigmoid()).log()).data == math.inf
+
+
+@quietly
+@pytest.mark.parametrize(
+    ("dtype", "scale"),
+    [(np.float32, 1e-30), (np.float32, 1e19), (np.float64, 1e-200), (np.float64, 1e200)],
+)
+def test_the_slope_of_a_norm_whose_squares_are_out_of_range(dtype, scale):
+    x = np.array([3 * scale, 4 * scale], dtype)
+    assert_allclose(tg.grad(np.linalg.norm)(x), [0.6, 0.8], rtol=1e-6)
+    assert_allclose(tg.grad(np.std)(x), [-0.5, 0.5], rtol=1e-6)
+
+
+def test_an_infinite_score_takes_all_the_weight():
+    assert_array_equal(tg.softmax([1, np.inf]), [0, 1])
+    assert_array_equal(tg.log_softmax([1, np.inf]), [-np.inf, 0])
+    assert_array_equal(gradient(tg.logsumexp, [1, np.inf]), [0, 1])
+    assert_array_equal(gradient(lambda z: nn.CrossEntropyLoss()(z, 1), [1, np.inf]), [0, 0])
+    assert nn.BCEWithLogitsLoss()([np.inf, -np.inf], [1, 0]).item() == 0
+    assert nn.BCELoss()(nn.Sigmoid()([np.inf, -np.inf]), [1, 0]).item() == 0
+
+
+@pytest.mark.parametrize(("logit", "dtype"), [(18, np.float32), (5000, np.float64)])
+@pytest.mark.parametrize("rearrange", [lambda a: a, lambda a: a[None].T[:, 0]])
+def test_saturation_is_exact_after_a_softmax(logit, dtype, rearrange):
+    z = tg.tensor([logit, 0], True, dtype=dtype)
+    loss = nn.BCELoss()(rearrange(nn.Softmax()(z)), [0, 1])
+    loss.backward()
+    assert_allclose([loss.item(), *z.grad], [logit, 1, -1], rtol=1e-6)
+    with tg.no_grad():
+        assert nn.BCELoss()(rearrange(nn.Softmax()(z)), [0, 1]) == loss
+
+
+def test_the_log_loss_of_a_softmax_is_the_textbooks():
+    z, y = np.array([[2.0, -1, 0.3], [0, 0.1, 0.2]]), np.array([[0, 1, 0], [1, 0, 0.5]])
+
+    def by_hand(z):
+        a = np.exp(z) / np.sum(np.exp(z), 1, keepdims=True)
+        return -np.mean(y * np.log(a) + (1 - y) * np.log(1 - a))
+
+    for derivative in (tg.grad, tg.hessian):
+        exact = derivative(lambda z: nn.BCELoss()(tg.softmax(z), y))(z)
+        assert_allclose(exact, derivative(by_hand)(z), atol=1e-14)
+    masked = gradient(lambda z: nn.BCELoss("sum")(tg.softmax(z), [1, 0, 0]), [0, 0, -np.inf])
+    assert_allclose(masked, [-1, 1, 0])
+
+
+@both_kinds
+def test_small_integers_do_not_wrap_or_round(make):
+    g, x = make(1.5), make(20.0)
+    (np.uint8(200) ** g + np.sum(x ** np.arange(3, dtype=np.uint8))).backward()
+    assert_allclose([g.grad, x.grad], [200**1.5 * math.log(200), 41], rtol=1e-14)
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.int64, bool, np.float16])
+@pytest.mark.parametrize("f", [np.linalg.norm, np.mean, np.std, np.var, np.sum])
+def test_statistics_of_small_dtypes_are_numpys(dtype, f):
+    x = np.array([120, 100, 90, 0]).astype(dtype)
+    assert_allclose(f(tg.tensor(x)).data, f(x), rtol=1e-3 if dtype is np.float16 else 1e-14)
+    assert f(tg.tensor(x)).dtype == f(x).dtype

@@ -1,6 +1,8 @@
 """grad, value_and_grad, jacobian, hessian and define_op."""
 
+import copy
 import math
+import pickle
 from collections import namedtuple
 
 import numpy as np
@@ -131,3 +133,56 @@ def test_a_faulty_op_is_explained():
         tg.define_op("f", np.add, lambda g, out, x, y: g)(x, x)
     with pytest.raises(ValueError, match="read-only"):
         tg.define_op("f", overwrite, lambda g, out, x: 2 * g)(x)
+
+
+@pytest.mark.parametrize("kind", [tg.Value, tg.Tensor])
+def test_a_derivative_is_tracked_if_its_function_uses_tracked_values(kind):
+    w = kind(3.0, requires_grad=True)
+    (w + tg.grad(lambda x: w * x**2)(2.0) ** 2).backward()
+    assert w.grad == 97
+    for transform, slope in ((tg.jacobian, 4), (tg.hessian, 2)):
+        assert tg.gradients(transform(lambda x: w * x**2)(2.0), w) == slope
+    assert tg.gradients(tg.value_and_grad(lambda x: w * w)(2.0)[0], w) == 6
+
+
+@pytest.mark.parametrize("clone", [copy.copy, copy.deepcopy])
+def test_a_copy_of_an_argument_keeps_the_gradient(clone):
+    def f(p):
+        twin = clone(p["w"])
+        twin *= 3
+        return np.sum(twin * p["w"]) + copy.deepcopy(p)["b"]
+
+    found = tg.grad(f)({"w": np.array([1.0, 2.0]), "b": 0.0})
+    assert (found["w"].tolist(), found["b"]) == ([6, 12], 1)
+
+
+def written_under_no_grad(layer, W):
+    with tg.no_grad():
+        layer.weight[...] = W
+
+
+@pytest.mark.parametrize(
+    "put",
+    [
+        lambda layer, W: layer.load_state_dict({"weight": W}),
+        lambda layer, W: setattr(layer.weight, "data", W),
+        lambda layer, W: setattr(layer, "weight", tg.nn.Parameter(W * 1)),
+        lambda layer, W: pickle.dumps(W),
+        written_under_no_grad,
+    ],
+)
+def test_loading_an_argument_into_a_model_raises(put):
+    layer = tg.nn.Linear(2, 1, bias=False)
+    with pytest.raises(TypeError, match="drop its gradient"):
+        tg.grad(lambda W: put(layer, W) and layer([1.0, 2.0]))(np.ones((1, 2)))
+    put(layer, tg.tensor([[1.0, 1.0]], True) * 1)  # Outside a transform, that is what was meant.
+
+
+def test_what_that_error_advises_works():
+    layer = tg.nn.Linear(2, 1, bias=False)
+
+    def f(W):
+        layer.weight = W
+        return layer([1.0, 2.0])
+
+    assert_array_equal(tg.grad(f)(np.ones((1, 2))), [[1, 2]])

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from measuring import peak_bytes
 from numpy.testing import assert_array_equal
 
 import tinygrad_fr as tg
@@ -186,3 +187,69 @@ def test_freezing_later_does_not_change_a_recorded_graph():
     w.requires_grad = True
     y.backward()
     assert (w.grad, x.grad) == (12, None)
+
+
+def test_a_grad_that_is_held_stays_live():
+    w = tg.tensor([1.0], True)
+    h = (w * 3).retain_grad()
+    h.sum().backward()
+    g, inner = w.grad, h.grad
+    for _ in range(3):
+        g[:] = inner[:] = 0
+        h.sum().backward()
+    assert g is w.grad and (g, inner) == (3, 1)
+    optim.SGD([w]).zero_grad(set_to_none=False)
+    assert g is w.grad and g == 0
+
+
+@pytest.mark.parametrize("kind", [Value, tg.Tensor])
+def test_zero_grad_reaches_a_frozen_parameter(kind):
+    w = kind(1.0, requires_grad=True)
+    optimizer = optim.SGD([w])
+    (3 * w).backward()
+    w.requires_grad = False
+    optimizer.zero_grad()
+    w.requires_grad = True
+    (3 * w).backward()
+    assert w.grad == 3
+
+
+@pytest.mark.parametrize("wrap", [lambda x: x, lambda x: [x], lambda x: {"k": (x,)}])
+@pytest.mark.parametrize("make", [tg.tensor, np.array, lambda x: Value(x, requires_grad=False)])
+def test_an_ops_keywords_are_those_of_the_forward_pass(wrap, make):
+    def first(tree):
+        return first(tree["k"]) if isinstance(tree, dict) else np.ravel(tree)[0]
+
+    scale = tg.define_op("scale", lambda x, k: x * first(k), lambda g, out, x, k: g * first(k))
+    x, k = tg.tensor(1.0, True), make(2.0)
+    y = scale(x, k=wrap(k))
+    if isinstance(k, Value):
+        k.data = 5.0
+    else:
+        k[...] = 5.0
+    y.backward()
+    assert x.grad == 2
+
+
+@pytest.mark.parametrize("make", [tg.tensor, np.array])
+def test_bounds_and_shapes_are_those_of_the_forward_pass(make):
+    x, n = tg.tensor([1.0, 2.0, 3.0], True), make(1)
+    y = x[n:].sum() + x.reshape(n, -1).sum(n).sum() + x[None].max(axis=n).sum()
+    n[...] = 0
+    y.backward()
+    assert_array_equal(x.grad, [1, 2, 3])
+
+
+def test_an_array_used_in_a_loop_is_kept_once():
+    A, h = np.eye(1000), tg.tensor(np.ones(1000), True)
+
+    def loop():
+        state = h
+        for step in range(300):
+            A[0, 0] = 1 if step < 299 else 3
+            state = A @ state if step % 2 else A.T @ state
+        A[...] = 0
+        state.sum().backward()
+
+    assert peak_bytes(loop) < 5 * A.nbytes
+    assert (h.grad[0], h.grad[1]) == (3, 1)

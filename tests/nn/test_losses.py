@@ -78,4 +78,16 @@ def test_class_probabilities_and_indices_agree():
     labels = np.array([[0, 1, 2, 1], [2, 2, 0, 1]])
     by_index = nn.CrossEntropyLoss("none")(z, labels).data
     by_probability = nn.CrossEntropyLoss("none")(z, np.eye(3)[labels].transpose(0, 2, 1)).data
-    np.testing.assert_allclose(by_index, by_probability, rtol=1e-14, strict=True)
+    assert by_index.shape == by_probability.shape
+    np.testing.assert_allclose(by_index, by_probability, rtol=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("loss", "slope"),
+    [(nn.MSELoss, -1.5), (nn.L1Loss, -1), (nn.BCELoss, -4), (nn.BCEWithLogitsLoss, -0.4378235)],
+)
+@pytest.mark.parametrize("target", [1.0, 1, tg.Value(1.0)])
+def test_the_loss_of_a_single_value(loss, slope, target):
+    a = tg.Value(0.25)
+    loss()(a * 1, target).backward()
+    assert a.grad == pytest.approx(slope)

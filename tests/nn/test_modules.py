@@ -37,12 +37,12 @@ def test_everything_in_a_module_is_trained_and_saved():
     kept = copy.deepcopy(before)
     assert (
         " ".join(before)
-        == "scale shift body.0.weight body.0.bias heads.left.0.weight again.weight again.bias"
+        == "scale shift data body.0.weight body.0.bias heads.left.0.weight again.weight again.bias"
     )
     assert len(list(model.parameters())) == 5
     train(model, optim.SGD(model.parameters(), lr=0.01))
     for name, array in model.state_dict().items():
-        assert array != before[name] == kept[name]
+        assert before[name] == kept[name] and (array == kept[name]) == (name == "data")
     model.load_state_dict(before)
     assert model.state_dict() == kept
 
@@ -144,3 +144,42 @@ def test_datasets_are_balanced_and_repeatable(make):
     assert (X.shape, y.shape, y.sum()) == ((50, 2), (50, 1), 25)
     assert_array_equal(X, make(50, seed=3)[0])
     assert (make(50, seed=4)[0] != X).all()
+
+
+class Running(nn.Module):
+    def __init__(self):
+        self.linear, self.mean = nn.Linear(2, 2), tg.tensor(0)
+        self.scale = tg.tensor([1.0], requires_grad=True)
+
+    def forward(self, x):
+        h = self.linear(x) * self.scale
+        self.mean = 0.9 * self.mean + 0.1 * h.mean(0)
+        return h
+
+
+def test_every_tensor_is_in_the_state():
+    model, fresh = Running(), Running()
+    model(np.ones((3, 2)))
+    model.scale.requires_grad = False
+    twin = copy.deepcopy(model)
+    assert list(twin.state_dict()) == ["mean", "scale", "linear.weight", "linear.bias"]
+    assert "scale" in dict(twin.named_parameters())
+    assert "mean" not in dict(model.named_parameters())
+    fresh.load_state_dict(twin.state_dict())
+    assert fresh.mean.tolist() == model.mean.tolist() and not fresh.mean.requires_grad
+
+
+def test_a_state_that_has_only_the_parameters_still_loads():
+    model = Running()
+    model.load_state_dict({name: p.data + 1 for name, p in model.named_parameters()})
+    assert (model.scale.item(), model.mean.item()) == (2, 0)
+
+
+@pytest.mark.parametrize("layer", [nn.ReLU, lambda **o: nn.LeakyReLU(0, **o)])
+def test_inplace_is_pytorchs(layer):
+    x = tg.tensor([-1.0, 2.0], True)
+    h = x * 3
+    assert layer(inplace=True)(h) is h
+    h.sum().backward()
+    assert (h.tolist(), x.grad.tolist()) == ([0, 6], [0, 3])
+    assert nn.Dropout(1, inplace=True)(h) is h and h.tolist() == [0, 0]

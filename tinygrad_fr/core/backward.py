@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..numpy.conversion import plain
-from ..ops.indexing import in_one_piece
+from ..ops.indexing import Pieces
 from ..promises import freeing, saturation, zero_blame
 from .node import Node
 from .op import priority
@@ -84,15 +84,19 @@ def attempt(
     """One walk, in which ``by_rules`` gives the shares."""
     found: Blames = {}
 
-    def sharing(node: Node, blame: Any, shortcuts: bool = True) -> Shares:
-        if node.shortcut and shortcuts:
-            node = saturation.take_shortcut(node, blame, sharing, wanted, found)
+    def restricted(node: Node, blame: Any) -> Shares:
         return by_rules(node, blame, within, operands(node) if operands else ())
 
+    sharing = restricted if within or operands else by_rules
+    reported: list[tuple[Node, Any]] = []
     with np.errstate(all="ignore"):
-        for node, blame in walk(root, seed, sharing):
+        for node, blame in walk(root, seed, sharing, shortcuts=True):
             if node.retains if wanted is None else node in wanted:
-                found[node] = found[node] + blame if node in found else in_one_piece(blame)
+                found[node] = blame.total().copy() if type(blame) is Pieces else blame
+            if node.shortcut:
+                reported += saturation.skipped_blames(node, blame, sharing, wanted)
+        for node, blame in reported:
+            found[node] = found[node] + blame if node in found else blame
     return found
 
 
@@ -121,22 +125,22 @@ def owned(blame: Any, like: Any, taken: set[int]) -> Any:
     """``blame`` as an array of its own: the walk may give one array to several nodes."""
     if type(like) is float:
         return float(blame)
-    is_free = type(blame) is np.ndarray and blame.base is None and id(blame) not in taken
+    if type(blame) is not np.ndarray:  # A NumPy scalar, or a symbol of the compiler.
+        return blame.astype(like.dtype) if priority(blame) else np.array(blame, like.dtype)
+    if blame.base is not None or id(blame) in taken or blame.dtype != like.dtype:
+        return np.array(blame, like.dtype)
     taken.add(id(blame))
-    if priority(blame):  # A symbol of the compiler, which nothing can write to.
-        return blame.astype(like.dtype)
-    return blame if is_free and blame.dtype == like.dtype else np.array(blame, like.dtype)
+    return blame
 
 
 def _has_nan(blames: Iterable[Any]) -> bool:
     for blame in blames:
         if type(blame) is not float:
-            numbers = plain(blame)
-            if priority(numbers):
-                numbers._expect_no_nan()
+            if type(blame) is not np.ndarray and priority(blame := plain(blame)):
+                blame._expect_no_nan()
                 continue
-            numbers = np.asarray(numbers)
-            blame = numbers.item(numbers.argmax()) if numbers.size else 0  # It stops at a NaN.
+            if type(blame) is np.ndarray:  # The quickest test: argmax stops at a NaN.
+                blame = blame.item(blame.argmax()) if blame.size else 0
         if blame != blame:
             return True
     return False

@@ -54,7 +54,7 @@ class Node:
 
         # Notes for the promises: saturation, labels and freeing.
         self.shortcut: Node | None = None
-        self.logits: Node | None = None
+        self.logits: Any = None
         self.labels: Any = None
         self.losses: Any = None
         self.updated = False

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..numpy import functions, protocols
 from ..ops import activations, comparisons, elementwise, products, reductions, shapes
-from ..ops.reductions import Axis
+from ..ops.reductions import Axis, as_axis
 from ..promises.labels import as_method, require_axis
 from .node import NO_PARAMS
 from .op import Op, Params
@@ -35,7 +35,7 @@ def reduction(op: Op) -> Method:
     def method(self: Operand, axis: Axis = None, *, keepdims: bool = False) -> Any:
         if axis is None and self._labels:
             require_axis(self._labels, axis)
-        return self._apply(op, (self,), {"axis": axis, "keepdims": keepdims})
+        return self._apply(op, (self,), {"axis": as_axis(axis), "keepdims": keepdims})
 
     return method
 
@@ -47,8 +47,7 @@ class Operand:
 
     _priority = 1
     _labels: Any = None
-    # Above those of other arrays, so that ``series * tensor`` comes here.
-    __array_priority__ = __pandas_priority__ = 5000
+    __pandas_priority__ = 5000  # Above DataFrame's, so that ``series * tensor`` comes here.
     __hash__ = object.__hash__
 
     def _apply(self, op: Op, operands: Sequence[Any], params: Params) -> Any:

@@ -63,8 +63,12 @@ class Tensor(Variable):
         if op.views:
             return writes.moved(self, op, params, Tensor._of)
         inputs, values = sources(operands)
-        out = op.forward(*values, **params)
-        return Tensor._of(record(op, inputs, values, params, out)) if op.rules else out
+        out = op.forward(*values, **params) if params else op.forward(*values)
+        if not op.rules:
+            return out
+        result = object.__new__(Tensor)
+        result._own, result._view = record(op, inputs, values, params, out), None
+        return result
 
     @property
     def _labels(self) -> Any:

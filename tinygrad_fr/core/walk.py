@@ -14,11 +14,14 @@ Shares = Iterable[tuple[Node, Any]]
 Sharing = Callable[[Node, Any], Shares]
 
 
-def walk(root: Node, seed: Any, sharing: Sharing) -> Iterator[tuple[Node, Any]]:
+def walk(
+    root: Node, seed: Any, sharing: Sharing, shortcuts: bool = False
+) -> Iterator[tuple[Node, Any]]:
     """Each node under ``root`` with its blame, which is ∂root/∂node times ``seed``.
 
     A node is deeper than all of its inputs. So by the time the walk comes down to a node's
     depth, everything that used the node has handed over its share, and its blame is complete.
+    With ``shortcuts``, a node that has one lets it pass the blame on; see ``promises.saturation``.
     """
     waiting: defaultdict[int, dict[Node, Any]] = defaultdict(dict)
     waiting[root.depth][root] = seed
@@ -28,7 +31,9 @@ def walk(root: Node, seed: Any, sharing: Sharing) -> Iterator[tuple[Node, Any]]:
             if type(blame) is Pieces and node.op is not setitem:
                 blame = blame.total()
             yield node, blame
-            for parent, share in sharing(node, blame) if depth else ():
+            if not depth:
+                continue
+            for parent, share in sharing((shortcuts and node.shortcut) or node, blame):
                 received = waiting[parent.depth]
                 # Where several paths meet, their shares add up.
                 received[parent] = received[parent] + share if parent in received else share
@@ -48,33 +53,37 @@ def shares(
         within: if given, only these inputs get a share.
         saved, rules: what to use in place of the node's own values, and of its op's own rules.
     """
-    op = node.op
+    op, own, params = node.op, node.saved, node.params
     if op is None:
         raise ReleasedGraphError
-    saved = saved or node.saved
-    if type(blame) is float and type(saved[0]) is not float:
+    if type(blame) is float and type(own[0]) is not float:
         blame = np.float64(blame)  # The op ran on NumPy's numbers, which have a shape.
-    arguments = (blame, *saved)
-    together = op.rules[0](*arguments, **node.params) if op.variadic else None
+    arguments = (blame, *(saved or own))
+    if op.variadic:
+        return _each_part(node, op.rules[0](*arguments, **params), within)
     found = []
     position = 0
     for parent in node.inputs:
-        if parent is not None and parent.tracked and (within is None or parent in within):
-            if together:
-                found.append((parent, fitted(together[position], node.saved[position + 1])))
-            elif rule := (rules or op.rules)[position]:
-                share = rule(*arguments, **node.params)
-                found.append((parent, fitted(share, node.saved[position + 1])))
+        rule = (rules or op.rules)[position]
         position += 1  # noqa: SIM113
+        if rule and parent and parent.tracked and (within is None or parent in within):
+            share = rule(*arguments, **params) if params else rule(*arguments)
+            found.append((parent, share if type(share) is float else fitted(share, own[position])))
     return found
+
+
+def _each_part(node: Node, parts: Sequence[Any], within: Container[Node] | None) -> Shares:
+    return [
+        (parent, fitted(share, like))
+        for parent, share, like in zip(node.inputs, parts, node.saved[1:])
+        if parent and parent.tracked and (within is None or parent in within)
+    ]
 
 
 def fitted(share: Any, like: Any) -> Any:
     """A share in the shape and the dtype of the input that it goes to."""
     if type(like) is float:
-        if type(share) is float:
-            return share
-        total = undo_broadcast(share, ()) if np.ndim(share) else share
+        total = undo_broadcast(share, ()) if share.ndim else share
         return total if priority(total) else float(total)
     if share.shape != like.shape:
         share = undo_broadcast(share, like.shape)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core.node import NO_PARAMS
 from ..core.record import record, sources
 from ..core.tensor import Tensor
 from ..core.value import Value, as_value
@@ -12,6 +13,7 @@ from ..numpy.conversion import as_operand, dtype_of, plain
 from ..ops import activations, elementwise, losses, products
 from ..ops.shapes import axis_index
 from ..promises.saturation import exact_log_loss
+from ..promises.writes import overwrite
 from ..randomness import generator
 from .inputs import (
     as_node,
@@ -45,9 +47,26 @@ __all__ = [
 
 def linear(input: Any, weight: Any, bias: Any = None) -> Any:
     """x Wᵀ + b, for x of shape (..., in), W of shape (out, in) and b of shape (out,)."""
-    weight = as_node(weight)
-    shape, dtype = weight.shape, weight.dtype
-    x = in_dtype(input, dtype)
+    inputs, values = sources((input, weight) if bias is None else (input, weight, bias))
+    if not _fit(*values):
+        inputs, values = sources(_fitted(input, as_node(weight), bias))
+    out = products.linear.forward(*values)
+    return Tensor._of(record(products.linear, inputs, values, NO_PARAMS, out))
+
+
+def _fit(x: Any, W: Any, b: Any = None) -> bool:
+    """Whether these are as ``linear`` needs them: there is nothing to convert or to refuse."""
+    try:
+        outputs, inputs = W.shape
+        has_bias = b is None or (b.shape == (outputs,) and b.dtype is W.dtype)
+        return has_bias and x.shape[-1] == inputs and x.dtype is W.dtype and W.dtype.kind == "f"
+    except (AttributeError, IndexError, ValueError):  # One of them has other axes than that.
+        return False
+
+
+def _fitted(input: Any, weight: Any, bias: Any) -> tuple[Any, ...]:
+    """The operands of ``linear`` in the weight's dtype, or an error if their shapes do not fit."""
+    x, shape = in_dtype(input, weight.dtype), weight.shape
     if len(shape) != 2:
         raise ValueError(f"The weight must have shape (out, in), not {shape}.")
     if x.shape[-1:] != shape[1:]:
@@ -55,11 +74,11 @@ def linear(input: Any, weight: Any, bias: Any = None) -> Any:
             raise ValueError(_wrong_width(x.shape, shape[1]))
         x = np.reshape(x, 1)
     if bias is None:
-        return products.linear(x, weight)
-    bias = in_dtype(bias, dtype)
+        return x, weight
+    bias = in_dtype(bias, weight.dtype)
     if bias.shape != shape[:1]:
         raise ValueError(f"The bias must have shape {shape[:1]}, not {bias.shape}.")
-    return products.linear(x, weight, bias)
+    return x, weight, bias
 
 
 def _wrong_width(shape: tuple[int, ...], expected: int) -> str:
@@ -84,14 +103,20 @@ def tanh(input: Any) -> Any:
     return elementwise.tanh(as_node(input))
 
 
-def relu(input: Any) -> Any:
+def relu(input: Any, inplace: bool = False) -> Any:
     """max(x, 0)"""
-    return activations.relu(as_node(input))
+    result = activations.relu(as_node(input))
+    return _stored(input, result) if inplace else result
 
 
-def leaky_relu(input: Any, negative_slope: float = 0.01) -> Any:
+def leaky_relu(input: Any, negative_slope: float = 0.01, inplace: bool = False) -> Any:
     """x where x > 0, and negative_slope × x elsewhere."""
-    return activations.leaky_relu(as_node(input), slope=float(negative_slope))
+    result = activations.leaky_relu(as_node(input), slope=float(negative_slope))
+    return _stored(input, result) if inplace else result
+
+
+def _stored(input: Any, result: Any) -> Any:
+    return overwrite(input, result) if isinstance(input, Tensor) else result
 
 
 def softplus(input: Any) -> Any:
@@ -109,7 +134,7 @@ def log_softmax(input: Any, dim: int = -1) -> Any:
     return activations.log_softmax(as_node(input), axis=dim)
 
 
-def dropout(input: Any, p: float = 0.5, training: bool = True) -> Any:
+def dropout(input: Any, p: float = 0.5, training: bool = True, inplace: bool = False) -> Any:
     """Zero each element with probability p, and divide the others by 1 − p."""
     if not 0 <= p <= 1:
         raise ValueError(f"The dropout probability must be between 0 and 1, not {p}.")
@@ -117,7 +142,8 @@ def dropout(input: Any, p: float = 0.5, training: bool = True) -> Any:
     if not training or p == 0:
         return x
     kept = generator().random(x.shape) >= float(p)
-    return x * (kept * dtype_of(x).type(1 / (1 - p) if p < 1 else 0))
+    result = x * (kept * dtype_of(x).type(1 / (1 - p) if p < 1 else 0))
+    return _stored(input, result) if inplace else result
 
 
 def flatten(input: Any, start_dim: int = 0, end_dim: int = -1) -> Any:

@@ -7,7 +7,7 @@ from numpy import ndarray
 
 from ..core.tensor import Tensor
 from ..core.variable import Variable
-from ..numpy.conversion import as_operand, dtype_of, plain
+from ..numpy.conversion import as_operand, plain
 from ..ops.shapes import astype
 
 REDUCTIONS = ("mean", "sum", "none")
@@ -40,7 +40,7 @@ def same_samples(first: tuple[int, ...], second: tuple[int, ...]) -> bool:
 def paired(prediction: Any, target: Any) -> tuple[Any, Any]:
     """The prediction as a node, and the target in its shape and dtype. Nothing is broadcast."""
     prediction = as_node(prediction)
-    target = in_dtype(target, dtype_of(prediction))
+    target = in_dtype(target, prediction.dtype)
     shape = prediction.shape
     if target.shape != shape:
         if not same_samples(shape, target.shape):
@@ -50,7 +50,7 @@ def paired(prediction: Any, target: Any) -> tuple[Any, Any]:
                 f"A loss needs one target for each predicted number.{hint}"
             )
         target = np.reshape(target, shape)
-    require_samples(prediction)
+    require_samples(target)
     return prediction, target
 
 

@@ -9,9 +9,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..core.node import Node
 from ..core.tensor import Tensor
 from ..core.variable import Variable
-from ..numpy.conversion import dtype_of, plain
+from ..numpy.conversion import plain
+from ..promises.no_silent_cut import numbers_of
 
 Self = TypeVar("Self", bound="Module")
 
@@ -26,7 +28,7 @@ class Parameter(Tensor):
     __slots__ = ()
 
     def __init__(self, data: Any, requires_grad: bool = True, name: str | None = None) -> None:
-        super().__init__(plain(data), True, name)
+        super().__init__(numbers_of(data, "Making a Parameter of it"), True, name)
         self.requires_grad = requires_grad
 
 
@@ -50,13 +52,14 @@ class Module:
         raise NotImplementedError(f"{type(self).__name__} has no forward method.")
 
     def __call__(self, *inputs: Any, **kwargs: Any) -> Any:
+        sources = []
+        for x in inputs:
+            if isinstance(x, Variable):
+                sources.append(x._node)
         output = self.forward(*inputs, **kwargs)
         if isinstance(output, Variable):
             # A note in the graph, by which pictures and reports find layers and their names.
-            node, sources = output._node, []
-            for x in inputs:
-                if isinstance(x, Variable):
-                    sources.append(x._node)
+            node = output._node
             if node.depth and node not in sources and not (node.call and node.call[0] is self):
                 node.call = (self, sources, node.call)
         return output
@@ -90,11 +93,11 @@ class Module:
     def _entries(self) -> Iterator[tuple[str, Any]]:
         for prefix, module in self._tree():
             for name, member in module._members():
-                if isinstance(member, Variable) and _is_parameter(member):
+                if isinstance(member, Variable):
                     yield prefix + name, member
 
     def named_parameters(self) -> Iterator[tuple[str, Any]]:
-        return _once_each(self._entries())
+        return _once_each(entry for entry in self._entries() if _is_parameter(entry[1]))
 
     def parameters(self) -> Iterator[Any]:
         """Each Parameter once, and each other leaf that requires a gradient."""
@@ -118,42 +121,47 @@ class Module:
         return self.train(False)
 
     def astype(self: Self, dtype: Any) -> Self:
-        """Convert the parameters to float32 or float64, in place."""
+        """Convert the tensors of floats to float32 or float64, in place."""
         if np.dtype(dtype) not in (np.float32, np.float64):
             raise ValueError(f"A model is float32 or float64, not {np.dtype(dtype)}.")
-        for parameter in self.parameters():
-            if isinstance(parameter, Tensor) and parameter.dtype != dtype:
-                parameter._assign(parameter._plain().astype(dtype))
-                if parameter.grad is not None:
-                    parameter.grad = parameter.grad.astype(dtype)
+        for _, x in self._entries():
+            if isinstance(x, Tensor) and x.is_leaf and x.dtype.kind == "f" and x.dtype != dtype:
+                x._assign(x._plain().astype(dtype))
+                if (grad := x._holder.grad) is not None:
+                    x.grad = grad.astype(dtype)
         return self
 
     def state_dict(self) -> dict[str, Any]:
-        """A copy of each parameter as an ndarray, under the name PyTorch would give it."""
-        return {name: np.array(plain(parameter)) for name, parameter in self._entries()}
+        """A copy of each tensor, trained or not, as an ndarray under PyTorch's name for it."""
+        return {name: np.array(plain(tensor)) for name, tensor in self._entries()}
 
     def load_state_dict(self, state: Mapping[str, Any], strict: bool = True) -> None:
-        """Copy ``state`` into the parameters. If anything does not fit, nothing changes."""
+        """Copy ``state`` into the model. If anything does not fit, nothing changes.
+
+        Tensors that are not trained may be missing from it, and may have another shape.
+        """
         if not isinstance(state, Mapping):
             raise TypeError(
                 f"load_state_dict takes a dict of arrays, such as tg.load(path), not {state!r}."
             )
         entries = dict(self._entries())
+        trained = [name for name in entries if _is_parameter(entries[name])]
         faults = []
-        if strict and (missing := [name for name in entries if name not in state]):
+        if strict and (missing := [name for name in trained if name not in state]):
             faults.append(f"it lacks {missing}")
         if strict and (unexpected := [name for name in state if name not in entries]):
-            faults.append(f"the model has no {unexpected}")
-        arrays = {name: np.asarray(plain(state[name])) for name in entries if name in state}
+            faults.append(f"the model has no {unexpected} (strict=False skips them)")
+        given = [name for name in entries if name in state]
+        arrays = {name: np.asarray(numbers_of(state[name], "Loading it")) for name in given}
         for name, array in arrays.items():
             if array.dtype.kind not in "fiub":
                 faults.append(f"{name!r} does not hold numbers")
-            elif array.shape != entries[name].shape:
+            elif array.shape != entries[name].shape and not _takes_any_shape(entries[name]):
                 faults.append(f"{name!r} has shape {array.shape}, not {entries[name].shape}")
         if faults:
             raise ValueError(f"This state does not fit {type(self).__name__}: {'; '.join(faults)}.")
         for name, array in arrays.items():
-            entries[name]._assign(array.astype(dtype_of(entries[name])))
+            _load(entries[name], array)
 
     def extra_repr(self) -> str:
         return ""
@@ -184,6 +192,20 @@ def in_mode(model: Any, training: bool) -> Iterator[None]:
 def _is_parameter(x: Variable) -> bool:
     was_frozen = hasattr(x, "_thawed")
     return isinstance(x, Parameter) or (x.is_leaf and (x.requires_grad or was_frozen))
+
+
+def _takes_any_shape(x: Variable) -> bool:
+    return isinstance(x, Tensor) and not _is_parameter(x)
+
+
+def _load(x: Any, array: Any) -> None:
+    # Floats keep the model's precision. Anything else that is not trained is as it was saved.
+    keeps_dtype = x.dtype.kind == "f" and (array.dtype.kind == "f" or not _takes_any_shape(x))
+    array = np.array(array, x.dtype if keeps_dtype else None)
+    if x.is_leaf and array.shape == x.shape:
+        x._assign(array)
+    else:
+        x._become(Node(array if isinstance(x, Tensor) else float(array)))
 
 
 def _found_in(attribute: Any, name: str, above: tuple[int, ...]) -> Iterator[tuple[str, Any]]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..ops import activations
-from ..ops.reductions import Axis
+from ..ops.reductions import Axis, as_axis
 from .conversion import as_floats, as_operand
 
 
@@ -40,7 +40,7 @@ def softmax(x: Any, axis: Axis = -1) -> Any:
     >>> tg.softmax([1000, 1000])
     array([0.5, 0.5])
     """
-    return activations.softmax(as_floats(x), axis=axis)
+    return activations.softmax(as_floats(x), axis=as_axis(axis))
 
 
 def log_softmax(x: Any, axis: Axis = -1) -> Any:
@@ -49,7 +49,7 @@ def log_softmax(x: Any, axis: Axis = -1) -> Any:
     >>> tg.log_softmax([0, 1000])
     array([-1000.,     0.])
     """
-    return activations.log_softmax(as_floats(x), axis=axis)
+    return activations.log_softmax(as_floats(x), axis=as_axis(axis))
 
 
 def logsumexp(x: Any, axis: Axis = None, keepdims: bool = False) -> Any:
@@ -58,4 +58,4 @@ def logsumexp(x: Any, axis: Axis = None, keepdims: bool = False) -> Any:
     >>> float(tg.logsumexp([0, 1000]))
     1000.0
     """
-    return activations.logsumexp(as_floats(x), axis=axis, keepdims=keepdims)
+    return activations.logsumexp(as_floats(x), axis=as_axis(axis), keepdims=keepdims)

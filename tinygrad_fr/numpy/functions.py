@@ -12,8 +12,8 @@ import numpy as np
 
 from ..core.op import Op
 from ..ops import BUILT_IN, comparisons, elementwise, indexing, products, reductions, shapes
-from ..ops.reductions import Axis
-from ..ops.shapes import axis_index, axis_tuple
+from ..ops.reductions import Axis, as_axis
+from ..ops.shapes import axis_index, axis_tuple, in_dtype_of
 from .conversion import as_floats, as_operand, dtype_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -68,7 +68,7 @@ def clip(x: Any, a_min: Any = None, a_max: Any = None, *, min: Any = None, max: 
 def _reduction(op: Op, *originals: Any) -> Callable[..., Any]:
     @implements(*originals)
     def reduce(x: Any, axis: Axis = None, *, keepdims: bool = False) -> Any:
-        return x._apply(op, (x,), {"axis": axis, "keepdims": keepdims})
+        return x._apply(op, (x,), {"axis": as_axis(axis), "keepdims": keepdims})
 
     return reduce
 
@@ -89,14 +89,16 @@ def _deviations(x: Any, axis: Axis, ddof: float) -> tuple[Any, float]:
 @implements(np.var)
 def var(x: Any, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
     deviations, freedom = _deviations(x, axis, ddof)
-    return total(elementwise.square(deviations), axis, keepdims=keepdims) / freedom
+    squares = total(elementwise.square(deviations), axis, keepdims=keepdims)
+    return in_dtype_of(squares, squares / freedom)
 
 
 @implements(np.std)
 def std(x: Any, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
     # Through the norm, whose slope is defined for constant data; that of √var is not.
     deviations, freedom = _deviations(x, axis, ddof)
-    return reductions.norm(deviations, axis=axis, keepdims=keepdims) / math.sqrt(freedom)
+    length = reductions.norm(deviations, axis=as_axis(axis), keepdims=keepdims)
+    return in_dtype_of(length, length / math.sqrt(freedom))
 
 
 @implements(np.linalg.norm)
@@ -107,7 +109,7 @@ def norm(x: Any, ord: Any = None, axis: Axis = None, keepdims: bool = False) -> 
             f"np.linalg.norm has no gradient rule for ord={ord!r} here: only for the 2-norm of "
             "vectors and the Frobenius norm of matrices. Write the others with abs, sum and max."
         )
-    return reductions.norm(as_floats(x), axis=axis, keepdims=keepdims)
+    return reductions.norm(as_floats(x), axis=as_axis(axis), keepdims=keepdims)
 
 
 @implements(np.cumsum)

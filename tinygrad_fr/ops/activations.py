@@ -7,11 +7,13 @@ import numpy as np
 
 from ..core.op import Op
 from .reductions import Axis, restore_axes
+from .shapes import in_dtype_of
 
 
 def _sigmoid(x: Any) -> Any:
     with np.errstate(over="ignore"):  # If e⁻ˣ overflows, 1 / (1 + ∞) is the 0 it should be.
-        return np.reciprocal(1 + np.exp(-x))
+        decay = np.exp(-x)
+    return in_dtype_of(decay, np.reciprocal(1 + decay))
 
 
 sigmoid = Op(
@@ -68,7 +70,7 @@ def _logsumexp(x: Any, axis: Axis, keepdims: Any) -> Any:
     # The peak's own term is 1 even when it is infinite, where x − peak would be undefined.
     at_peak = x == kept
     shifted = np.where(at_peak, 0, x) - np.where(at_peak, 0, kept)
-    return peak + np.log(np.add.reduce(np.exp(shifted), axis, keepdims=keepdims))
+    return in_dtype_of(x, peak + np.log(np.add.reduce(np.exp(shifted), axis, keepdims=keepdims)))
 
 
 softmax = Op(

@@ -86,7 +86,9 @@ class Pieces:
         total[overwritten] = 0
         for piece, index in self.parts:
             if priority(total) and may_repeat(index):
-                total = total + self._scattered([(piece, index)])
+                # A tensor has no add.at. But its last write to an element may bring them all.
+                last = _last_writes(self.shape, index, piece.shape)
+                total[index] += scatter(piece, indices=((last,),), shape=(last.size,))[last]
             else:
                 _add_at(total, index, piece)
         return total
@@ -131,15 +133,20 @@ def _setitem(x: Any, value: Any, index: Index) -> Any:
     return changed
 
 
+def _last_writes(shape: tuple[int, ...], index: Index, picked: tuple[int, ...]) -> Any:
+    """For each element that ``index`` picks, the number of the last pick of that same element."""
+    last = np.empty(shape, np.intp)
+    last[index] = np.arange(math.prod(picked)).reshape(picked)
+    return last[index]
+
+
 def _blame_written(g: Any, out: Any, x: Any, value: Any, index: Index) -> Any:
     share = g[index]
     if not may_repeat(index):
         return share
     # Where an index repeats, only the last write survives, and only it is to blame.
     writes = np.arange(share.size).reshape(share.shape)
-    survivor = np.empty(x.shape, np.intp)
-    survivor[index] = writes
-    return np.where(survivor[index] == writes, share, 0)
+    return np.where(_last_writes(x.shape, index, share.shape) == writes, share, 0)
 
 
 getitem: Op = Op(

@@ -11,6 +11,7 @@ import numpy as np
 from ..core.op import Op, Rule
 from .activations import log_softmax, sigmoid, softmax
 from .elementwise import abs_slope, quotient, xlogy
+from .shapes import in_dtype_of
 
 
 def _reduce(terms: Any, reduction: str) -> Any:
@@ -27,7 +28,7 @@ def _loss(name: str, symbol: str, term: Callable[..., Any], *slopes: Rule | None
     """Declare a loss from its term for one element, and that term's slope along each input."""
 
     def forward(*inputs: Any, reduction: str) -> Any:
-        return _reduce(term(*inputs), reduction)
+        return in_dtype_of(inputs[0], _reduce(term(*inputs), reduction))
 
     def rule(slope: Rule) -> Rule:
         return lambda g, out, *inputs, reduction: (
@@ -79,7 +80,7 @@ bce_with_logits = _loss(
 # The same loss when a = σ(z) is already known. The blame skips a and goes straight to z.
 bce_after_sigmoid = Op(
     "bce_after_sigmoid",
-    lambda z, y, a, reduction: _reduce(_log_loss_of_logits(z, y), reduction),
+    lambda z, y, a, reduction: bce_with_logits.forward(z, y, reduction=reduction),
     lambda g, out, z, y, a, reduction: _per_term(g, z.size, reduction) * (a - y),
     lambda g, out, z, y, a, reduction: _per_term(g, z.size, reduction) * -z,
     None,
@@ -94,7 +95,7 @@ def _one_hot(labels: Any, z: Any) -> Any:
 
 def _cross_entropy(z: Any, labels: Any, reduction: str) -> Any:
     chosen = np.where(_one_hot(labels, z), log_softmax(z, axis=-1), 0)
-    return _reduce(-np.add.reduce(chosen, -1), reduction)
+    return in_dtype_of(z, _reduce(-np.add.reduce(chosen, -1), reduction))
 
 
 def _blame_logits(g: Any, out: Any, z: Any, labels: Any, reduction: str) -> Any:

@@ -37,8 +37,13 @@ def _as_rows(x: Any) -> Any:
     return x if x.ndim == 2 else x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
 
 
+def _times(rows: Any, matrix: Any) -> Any:
+    # The same as @ for up to two axes, and much quicker where one of them is short.
+    return np.dot(rows, matrix) if rows.ndim <= 2 else rows @ matrix
+
+
 def _linear(x: Any, weight: Any, bias: Any = None) -> Any:
-    product = x @ weight.T
+    product = _times(x, weight.T)
     return product if bias is None else product + bias
 
 
@@ -46,8 +51,8 @@ def _linear(x: Any, weight: Any, bias: Any = None) -> Any:
 linear = Op(
     "linear",
     _linear,
-    lambda g, out, x, weight, bias=None: g @ weight,
-    lambda g, out, x, weight, bias=None: _as_rows(g).T @ _as_rows(x),
+    lambda g, out, x, weight, bias=None: _times(g, weight),
+    lambda g, out, x, weight, bias=None: np.dot(_as_rows(g).T, _as_rows(x)),
     lambda g, out, x, weight, bias: g,
     kind="product",
 )

@@ -1,6 +1,7 @@
 """Ops that combine elements along axes. ``axis`` and ``keepdims`` mean what they do in NumPy."""
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,13 @@ from ..core.op import Op
 from .shapes import axis_tuple, broadcast_to
 
 Axis = int | tuple[int, ...] | None
+
+
+def as_axis(axis: Any) -> Axis:
+    """As Python integers, which no later write can change."""
+    if axis is None or type(axis) is int:
+        return axis
+    return tuple(map(operator.index, axis)) if isinstance(axis, tuple) else operator.index(axis)
 
 
 def reduced_axes(x: Any, axis: Axis) -> tuple[int, ...]:

@@ -19,6 +19,11 @@ def axis_tuple(axes: Any, ndim: int) -> tuple[int, ...]:
     return tuple([axis_index(axis, ndim) for axis in (axes if np.iterable(axes) else [axes])])
 
 
+def in_dtype_of(like: Any, result: Any) -> Any:
+    """Before NumPy 2, a single float32 became a float64 on meeting a Python number."""
+    return result if result.dtype == like.dtype else result.astype(like.dtype)
+
+
 identity = Op("identity", lambda x: x, lambda g, out, x: g, symbol="{0}", kind="move")
 astype = Op(
     "astype",

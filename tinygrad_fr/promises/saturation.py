@@ -13,7 +13,7 @@ import numpy as np
 from ..core.graph import by_depth
 from ..core.node import Node, Source
 from ..core.op import Op, Params
-from ..core.walk import Shares, walk
+from ..core.walk import Shares, Sharing, walk
 from ..ops.activations import log_odds, sigmoid, softmax
 from ..ops.indexing import in_one_piece
 from ..ops.losses import bce, bce_after_sigmoid
@@ -27,10 +27,11 @@ def exact_log_loss(
     inputs: Sequence[Node | None], values: Sequence[Any], reduction: str, record: Record
 ) -> Node | None:
     """The node of the log loss of a and y, or None if a is no sigmoid's or softmax's."""
-    logits = _logits((inputs[0], values[0]), record)
-    if logits is None:
+    a, y = values
+    way = _way_from_logits((inputs[0], a))
+    if not way:
         return None
-    z_node, z, a, y = *logits, *values
+    z_node, z = _logits(way, record)
     if type(a) is float:
         z, a, y = np.float64(z), np.float64(a), np.float64(y)
     params = {"reduction": reduction}
@@ -39,6 +40,7 @@ def exact_log_loss(
     if loss.tracked:
         shortcut = record(bce_after_sigmoid, (z_node, inputs[1], inputs[0]), (z, y, a), params, out)
         loss.shortcut, loss.depth = shortcut, shortcut.depth
+        shortcut.logits = [node for node in way if node.depth]
     return loss
 
 
@@ -51,35 +53,26 @@ def logits_to_keep(
     if op.kind != "move":
         return None
     unrecorded = Node(saved[0], False, op, inputs, saved, params, depth=2**62)
-    z = _logits((unrecorded, saved[0]), lambda *_: None)
-    return z and Node(saved[0], False, sigmoid, (None,), (saved[0], z[1]))
+    if not (way := _way_from_logits((unrecorded, saved[0]))):
+        return None
+    return Node(saved[0], False, sigmoid, (None,), (saved[0], _logits(way, lambda *_: None)[1]))
 
 
-def take_shortcut(
-    loss: Node,
-    blame: Any,
-    sharing: Callable[..., Shares],
-    wanted: Container[Node] | None,
-    found: dict[Node, Any],
-) -> Node:
-    """The node that passes blame for ``loss``. Who asks for ∂L/∂a still gets it in ``found``."""
-    skipped = bypassed(loss)
-    asked = [node for node in skipped if (node.retains if wanted is None else node in wanted)]
-    if asked:
-        textbook = down_to_squashing(loss, loss, blame, lambda *each: sharing(*each, False))
-        for node in textbook.keys() & asked:
-            found[node] = found[node] + textbook[node] if node in found else textbook[node]
-    return loss.shortcut  # type: ignore[return-value]
+def skipped_blames(
+    loss: Node, blame: Any, sharing: Sharing, wanted: Container[Node] | None
+) -> Shares:
+    """Whoever asks for ∂L/∂a still gets it, although it goes no further."""
+    asked = [n for n in bypassed(loss) if (n.retains if wanted is None else n in wanted)]
+    textbook = down_to_squashing(loss, loss, blame, sharing) if asked else {}
+    return [(node, textbook[node]) for node in asked if node in textbook]
 
 
-def bypassed(loss: Node) -> list[Node]:
+def bypassed(loss: Any) -> list[Node]:
     """The nodes that a loss's shortcut skips: its sigmoids, and any rearranging after them."""
-    return [node for node in _way_from_logits((loss.inputs[0], loss.saved[1])) if node.depth]
+    return loss.shortcut.logits  # type: ignore[no-any-return]
 
 
-def down_to_squashing(
-    loss: Node, start: Node, seed: Any, sharing: Callable[[Node, Any], Shares]
-) -> dict[Node, Any]:
+def down_to_squashing(loss: Node, start: Node, seed: Any, sharing: Sharing) -> dict[Node, Any]:
     """Pass blame from ``start`` through the nodes that ``loss`` bypasses, and no further."""
     skipped = set(bypassed(loss))
 
@@ -110,10 +103,10 @@ def _is_same(result: Any, value: Any) -> bool:
     return result is value or (isinstance(result, float) and bool(result == value))
 
 
-def _logits(a: Source, record: Record) -> Source | None:
-    """The z for which a = σ(z), rearranged as ``a`` was."""
+def _logits(way: list[Node], record: Record) -> Source:
+    """The z for which a = σ(z), rearranged as a was."""
     found: dict[Node | None, Source] = {}
-    for node in _way_from_logits(a):
+    for node in way:
         made: Any = node.logits or node
         if made.op is sigmoid:
             found[node] = made.inputs[0], made.saved[1]
@@ -125,4 +118,4 @@ def _logits(a: Source, record: Record) -> Source | None:
             values = [np.float64(x) if type(x) is float else x for x in values]
         out = op.forward(*values, **made.params)
         found[node] = record(op, inputs, values, made.params, out), out
-    return found.get(a[0])
+    return found[way[-1]]

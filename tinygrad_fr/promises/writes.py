@@ -11,10 +11,13 @@ from ..core.op import Op, Params, priority
 from ..core.record import record, sources, standing_for
 from ..numpy.conversion import as_operand, dtype_of
 from ..ops.indexing import ALL, getitem, is_basic, traced_parts
+from ..ops.shapes import broadcast_to
 from . import no_silent_cut
 from .memory import Memory, copied_into
 from .snapshots import frozen_index
 from .views import View
+
+_UNDER_NO_GRAD = "Writing it into a tensor under no_grad()"
 
 
 def layout_of(value: Any) -> Any:
@@ -32,7 +35,8 @@ def view_of(tensor: Any, layout: Any = None) -> View:
 def moved(tensor: Any, op: Op, params: Params, handle: Callable[..., Any]) -> Any:
     """``op(tensor)`` as a view where NumPy gives one, and else as a copy."""
     is_advanced = op is getitem and not is_basic(params["index"])
-    if _is_number(tensor) or (is_advanced and traced_parts(params["index"])):
+    is_copy = _is_number(tensor) and op is not broadcast_to
+    if is_copy or (is_advanced and traced_parts(params["index"])):
         (node,), (value,) = sources([tensor])
         return handle(record(op, (node,), (value,), params, op.forward(value, **params)))
     parent = view_of(tensor)
@@ -49,39 +53,47 @@ def write(tensor: Any, index: Any, value: Any) -> None:
     index = ALL if index is ... else frozen_index(index)
     view = _writable_view(tensor)
     if not mode.recording:
-        no_silent_cut.refuse_in_transform(value, "Writing it into a tensor under no_grad()")
-    index = view.locate(index)
-    (source,), (numbers,) = sources([_without_leading_ones(value, view.memory.positions, index)])
+        no_silent_cut.refuse_in_transform(value, _UNDER_NO_GRAD)
+    value = _without_leading_ones(value, view.positions, index)
+    if tensor.shape and not view.memory.positions.ndim:  # One element: the last write is its value.
+        value = np.broadcast_to(value, view.positions[index].shape).reshape(-1)[-1:]
+    (source,), (numbers,) = sources([value])
     if source is not None and source.tracked and mode.recording:
         _refuse_rounding(dtype_of(numbers), tensor.dtype)
-    view.memory.write(index, source, numbers)
+    view.memory.write(view.locate(index), source, numbers)
 
 
 def in_place(op: Op) -> Callable[[Any, Any], Any]:
     def method(tensor: Any, other: Any) -> Any:
-        result = op(tensor, other)
-        if _is_number(tensor) and not (tensor.is_leaf and tensor.requires_grad):
-            return result  # As in NumPy, where x.sum() and x[0] are numbers, not arrays.
-        if result.shape != tensor.shape:
-            raise ValueError(
-                f"An in-place {op.name} cannot turn shape {tensor.shape} into {result.shape}. "
-                "Write t = t + x in place of t += x."
-            )
-        if result.dtype != tensor.dtype:
-            _refuse_rounding(result.dtype, tensor.dtype)
-            result = result.astype(tensor.dtype)
-        view = _writable_view(tensor)
-        if view.parent is not None:
-            write(tensor, ..., result)
-            return tensor
-        node, old = result._current(), view.memory.node.value
-        if not traced_parts((old, node.value)) and not _same_layout(old, node.value):
-            node.value = copied_into(np.empty_like(old), node.value)
-            node.saved = node.saved and (node.value, *node.saved[1:])
-        view.memory.replace(node)
-        return tensor
+        if not mode.recording:
+            no_silent_cut.refuse_in_transform(other, _UNDER_NO_GRAD)
+        return overwrite(tensor, op(tensor, other))
 
     return method
+
+
+def overwrite(tensor: Any, result: Any) -> Any:
+    """The end of ``tensor += x``, once the result is known. Returns what the name is bound to."""
+    if _is_number(tensor) and not (tensor.is_leaf and tensor.requires_grad):
+        return result  # As in NumPy, where x.sum() and x[0] are numbers, not arrays.
+    if result.shape != tensor.shape:
+        raise ValueError(
+            f"An in-place operator cannot turn shape {tensor.shape} into {result.shape}. "
+            "Write t = t + x in place of t += x."
+        )
+    if result.dtype != tensor.dtype:
+        _refuse_rounding(result.dtype, tensor.dtype)
+        result = result.astype(tensor.dtype)
+    view = _writable_view(tensor)
+    if view.parent is not None:
+        write(tensor, ..., result)
+        return tensor
+    node, old = result._current(), view.memory.node.value
+    if not traced_parts((old, node.value)) and not _same_layout(old, node.value):
+        node.value = copied_into(np.empty_like(old), node.value)
+        node.saved = node.saved and (node.value, *node.saved[1:])
+    view.memory.replace(node)
+    return tensor
 
 
 def assign(tensor: Any, value: Any) -> None:
@@ -101,7 +113,8 @@ def assign(tensor: Any, value: Any) -> None:
 def become(tensor: Any, node: Node) -> None:
     """Stand on another node. A view that does is a tensor of its own from then on."""
     view = tensor._view
-    if view is not None and view.parent is None and node.value.dtype == tensor.dtype:
+    is_alike = (node.value.shape, node.value.dtype) == (tensor.shape, tensor.dtype)
+    if view is not None and view.parent is None and is_alike:
         view.memory.node = node
         view.memory.version += 1
     else:

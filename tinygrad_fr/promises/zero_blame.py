@@ -18,7 +18,7 @@ from ..core.node import Node
 from ..core.walk import Shares, shares, walk
 from ..numpy.conversion import plain
 from ..ops import BUILT_IN, activations, elementwise, reductions
-from ..ops.indexing import scatter, setitem
+from ..ops.indexing import getitem, scatter, setitem
 from .draft import Draft
 
 _HARMLESS = 0.5  # A point where every built-in op is smooth.
@@ -176,6 +176,7 @@ class Paths:
     def _find_still(self, node: Node) -> Any:
         op: Any = node.op
         still, out, inputs = self._still_inputs(node), node.saved[0], node.saved[1:]
+        forward = op.forward
         if op is setitem and type(inputs[0]) is Draft and still[0].ndim:
             still[0][node.params["index"]] = still[1]  # Those who read it came first.
             return still[0]
@@ -189,10 +190,10 @@ class Paths:
         if BUILT_IN.get(op.name) is not op or not any(s.any() for s in still):
             return np.False_
         still = [np.broadcast_to(s, np.shape(x)) for s, x in zip(still, inputs)]
-        if op.name in ("getitem", "setitem"):
-            return np.array(op.forward(*still, **node.params))
+        if op in (getitem, setitem):
+            return np.array(forward(*still, **node.params))
         marked = [_harmless(x, ~s) for s, x in zip(still, inputs)]
-        found = ~np.isnan(op.forward(*marked, **node.params))
+        found = ~np.isnan(forward(*marked, **node.params))
         if op in (activations.softmax, activations.log_softmax):
             return found | (still[0] & (inputs[0] == -np.inf))
         return found
