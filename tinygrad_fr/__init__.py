@@ -42,7 +42,9 @@ if TYPE_CHECKING:
     from .transforms.derivatives import grad as grad
     from .transforms.derivatives import hessian as hessian
     from .transforms.derivatives import jacobian as jacobian
+    from .transforms.derivatives import jvp as jvp
     from .transforms.derivatives import value_and_grad as value_and_grad
+    from .transforms.derivatives import vjp as vjp
     from .transforms.gradients import gradients as gradients
 else:
     # Each name above is imported when it is first used, so a program only pays for what it needs.

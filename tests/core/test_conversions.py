@@ -44,16 +44,15 @@ def test_writing_a_tracked_node_into_an_array_raises(kind):
 @pytest.mark.parametrize(
     ("call", "name"),
     [
-        (np.median, "np.median"),
-        (np.arcsin, "np.arcsin"),
+        (np.unwrap, "np.unwrap"),
+        (np.spacing, "np.spacing"),
         (np.fft.fft, "np.fft.fft"),
-        (np.add.accumulate, "np.add.accumulate"),
-        (lambda t: np.sum(t, where=True), "where"),
-        (lambda t: np.mean(t, dtype=np.float32), "dtype"),
-        (lambda t: np.exp(t, dtype=np.float32), "dtype"),
-        (lambda t: np.linalg.norm(t, 1), "ord=1"),
-        (lambda t: np.linalg.norm(t[None], 2), "ord=2"),
-        (lambda t: t.reshape(2, order="F"), "order"),
+        (np.divide.accumulate, "np.divide.accumulate"),
+        (lambda t: np.pad(t, 1, "mean"), "np.pad.*mode='mean'"),
+        (lambda t: np.quantile(t, 0.5, method="lower"), "np.quantile.*method"),
+        (lambda t: np.exp(t, dtype=np.float32, casting="safe"), "cannot be cast"),
+        (lambda t: np.sum(t, dtype=int), "astype"),
+        (lambda t: np.linalg.eig(np.array([[0, 1], [-1, 0]]) * t), "complex"),
         (lambda t: t.astype(int), "astype"),
         (lambda t: np.full_like(np.ones(2), t[0]), "np.copyto|np.exp"),
     ],
@@ -65,6 +64,7 @@ def test_what_has_no_rule_is_named(call, name):
 
 def test_untracked_tensors_work_with_all_of_numpy():
     assert np.median(tg.tensor([1, 2, 6])) == 2
+    assert np.pad(tg.tensor([1.0, 3]), 1, "mean").tolist() == [2, 1, 3, 2]
 
 
 @both_kinds

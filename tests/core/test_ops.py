@@ -1,14 +1,17 @@
 """The suite that every op passes."""
 
 import numpy as np
+import op_samples
 import pytest
+from function_samples import FUNCTION_ROWS
 from numpy.testing import assert_allclose, assert_array_equal
-from op_samples import ROWS, WITHOUT_GRADIENT
+from op_samples import WITHOUT_GRADIENT
 
 import tinygrad_fr as tg
 from tinygrad_fr.core.graph import reachable
 from tinygrad_fr.ops import BUILT_IN
 
+ROWS = [*op_samples.ROWS, *FUNCTION_ROWS]
 CASES = [
     pytest.param(row, shapes, id=f"{row.op}-{number}-{shapes}")
     for number, row in enumerate(ROWS)
@@ -45,7 +48,7 @@ def assert_close_and_alike(found, wanted, **tolerance):
 
 def test_every_op_has_a_row_that_really_runs_it():
     covered = set(WITHOUT_GRADIENT)
-    for row in ROWS:
+    for row in filter(lambda row: row.op, ROWS):
         for shapes in row.shapes:
             out = row.call(*[tg.tensor(x, requires_grad=True) for x in draw(row, shapes)])
             nodes = reachable([out._node])
@@ -91,11 +94,21 @@ def test_second_derivative_equals_finite_differences(row, shapes):
 
 
 @every_case
+def test_forward_mode_is_the_transpose_of_the_backward_pass(row, shapes):
+    arrays, directions = draw(row, shapes), draw(row, shapes, seed=1)
+    change = tg.jvp(row.call, arrays, directions)[1]
+    along = sum(np.sum(g * d) for g, d in zip(run(row, arrays)[1], directions))
+    assert_allclose(np.sum(change * weights_for(row, arrays)), along, rtol=1e-11, atol=1e-13)
+
+
+@every_case
 def test_float32_is_kept(row, shapes):
     arrays = [array.astype(np.float32) for array in draw(row, shapes)]
     out, gradients = run(row, arrays)
     # Before NumPy 2, a single float32 became a float64 on meeting a Python number.
     widens = not out.ndim and (np.float32(1) * 1.0).dtype == np.float64
+    if row in FUNCTION_ROWS:  # Some of these are float64 in NumPy itself.
+        widens = True
     assert out.dtype == np.float32 or (widens and expected(row, arrays).dtype == np.float64)
     for single, double in zip(gradients, run(row, [x.astype(float) for x in arrays])[1]):
         assert single.dtype == np.float32
@@ -138,8 +151,10 @@ def test_values_agree_with_tensors(row, shapes):
 
 @pytest.mark.parametrize("name", WITHOUT_GRADIENT)
 def test_ops_without_gradient_give_plain_numpy_results(name):
-    function = getattr(np, name)
+    function = getattr(np, name, lambda a: np.linalg.slogdet(a)[0])
     x, y = np.array([[1.0, np.inf], [np.nan, 0]]), np.array([1.0, 2.0])
+    if name == "det_sign":
+        x = np.array([[1.0, 2], [3, 4]])
     if name.startswith(("bitwise", "invert")):
         x, y = x > 0, y > 1
     arrays = (x, y)[: getattr(function, "nin", 1)]

@@ -8,6 +8,7 @@ from collections import namedtuple
 import numpy as np
 import pytest
 import scipy.optimize
+from measuring import calls_made
 from numpy.testing import assert_allclose, assert_array_equal
 
 import tinygrad_fr as tg
@@ -186,3 +187,56 @@ def test_what_that_error_advises_works():
         return layer([1.0, 2.0])
 
     assert_array_equal(tg.grad(f)(np.ones((1, 2))), [[1, 2]])
+
+
+def tree_function(p, scale):
+    return {"a": np.sin(p["w"]) * scale, "b": (p["w"] @ p["w"], 2.0)}
+
+
+def test_vjp_and_jvp_are_the_jacobian_from_either_side():
+    w, v, u = np.array([0.3, -1.0]), np.array([2.0, 5.0]), np.array([-1.0, 4.0])
+    value, change = tg.jvp(tree_function, ({"w": w}, 3.0), ({"w": v}, 0.5))
+    assert_allclose(change["a"], 3 * np.cos(w) * v + np.sin(w) / 2)
+    assert (value["b"], change["b"]) == ((1.09, 2), (pytest.approx(2 * w @ v), 0))
+    value, pullback = tg.vjp(tree_function, {"w": w}, 3.0)
+    for _ in range(2):
+        by_p, by_scale = pullback({"a": u, "b": (7, 1)})
+        assert_allclose([*by_p["w"], by_scale], [*(3 * np.cos(w) * u + 14 * w), np.sin(w) @ u])
+    assert type(value["a"]) is np.ndarray and type(by_scale) is float
+
+
+def test_vjp_and_jvp_compose_with_the_other_transforms():
+    x, v = np.array([0.3, -1.2, 0.8]), np.array([1.0, 2, -1])
+    product = scipy.optimize.rosen_hess_prod(x, v)
+    assert_allclose(tg.jvp(tg.grad(rosenbrock), (x,), (v,))[1], product)
+    assert_allclose(tg.grad(lambda x: tg.jvp(rosenbrock, (x,), (v,))[1])(x), product)
+    assert_allclose(tg.grad(lambda x: tg.vjp(rosenbrock, x)[1](1.0)[0] @ v)(x), product)
+    assert_allclose(tg.grad(lambda v: tg.jvp(np.exp, (x,), (v,))[1].sum())(v), np.exp(x))
+    assert_allclose(tg.grad(lambda v: tg.vjp(np.exp, x)[1](v)[0].sum())(v), np.exp(x))
+
+
+def test_a_tangent_or_a_blame_of_the_wrong_shape_is_refused():
+    with pytest.raises(ValueError, match=r"\(2,\).*\(3,\)"):
+        tg.jvp(np.sin, (np.ones(2),), (np.ones(3),))
+    with pytest.raises(ValueError, match=r"\(2,\).*\(\)"):
+        tg.vjp(np.sin, np.ones(2))[1](1.0)
+    with pytest.raises(TypeError, match="tuple"):
+        tg.jvp(np.sin, np.ones(2), np.ones(2))
+
+
+def test_a_tall_jacobian_takes_a_walk_per_column():
+    def jacobian(t):
+        return tg.jacobian(lambda p: p["k"] * np.exp(-p["rate"] * t))(
+            {"k": 2.0, "rate": np.ones(1)}
+        )
+
+    t = np.linspace(0, 1, 20_000)
+    found = jacobian(t)
+    assert_allclose(found["k"], np.exp(-t))
+    assert_allclose(found["rate"], (-2 * t * np.exp(-t))[:, None])
+    assert calls_made(lambda: jacobian(t)) < 2 * calls_made(lambda: jacobian(t[:20]))
+
+
+def test_a_tall_jacobian_of_a_rule_that_needs_plain_numbers():
+    spread = tg.define_op("spread", lambda x: np.full(9, x), lambda g, out, x: math.fsum(g))
+    assert_array_equal(tg.jacobian(spread)(1.0), np.ones(9))

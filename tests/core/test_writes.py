@@ -130,8 +130,8 @@ def test_a_write_that_cannot_take_effect_raises():
     with pytest.raises(ValueError, match="read-only"):
         np.broadcast_to(w, (2, 2, 2))[0] = 5
     with pytest.raises(ValueError, match="read-only"):
-        np.copyto(w.detach(), 5)
-    with pytest.raises(TypeError, match="cannot write"):
+        np.putmask(w.detach(), np.ones((2, 2)), 5)
+    with pytest.raises(RuntimeError, match="no_grad"):
         np.exp(w, out=w)
     with pytest.raises(ValueError, match=r"\(3,\).*\(2, 2\)"):
         w.data = np.ones(3)

@@ -11,18 +11,18 @@ import tinygrad_fr as tg
 
 PACKAGE = Path(tg.__file__).parent
 SHARED = {"atomic", "console", "extras", "randomness", "text"}
-# These four are one engine. Their modules have an order, but the folders cannot.
-ENGINE = {"core", "ops", "promises", "numpy"}
+# These five are one engine. Their modules have an order, but the folders cannot.
+ENGINE = {"core", "ops", "promises", "numpy", "transforms"}
 MAY_IMPORT = {
-    **dict.fromkeys([*ENGINE, "engine", "transforms"], ENGINE),
+    **dict.fromkeys([*ENGINE, "engine"], ENGINE | {"randomness"}),
     "text": SHARED,
-    "nn": ENGINE | SHARED | {"transforms"},
+    "nn": ENGINE | SHARED,
     "optim": ENGINE | SHARED,
     "reading": ENGINE | SHARED | {"nn"},
     "show": ENGINE | SHARED | {"nn", "reading"},
-    "check": ENGINE | SHARED | {"transforms", "nn", "reading"},
-    "jit": ENGINE | SHARED | {"transforms", "optim"},
-    "training": ENGINE | SHARED | {"transforms", "nn", "optim", "jit"},
+    "check": ENGINE | SHARED | {"nn", "reading"},
+    "jit": ENGINE | SHARED | {"optim"},
+    "training": ENGINE | SHARED | {"nn", "optim", "jit"},
 }
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.mode import set_recording
 from ..text.language import chosen_language
-from ..transforms.derivatives import checked_positions
+from ..transforms.run import checked_positions
 from . import wording
 from .arguments import Call, Input
 from .audit import Audit

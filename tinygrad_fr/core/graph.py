@@ -31,6 +31,17 @@ def reachable(roots: Iterable[Node], shortcuts: bool = False, floor: int = 0) ->
     return found
 
 
+def reaches_tracked_leaf(root: Node) -> bool:
+    found, seen = [root], set()
+    for node in found:
+        if node.tracked and node not in seen:
+            if node.op is None:
+                return True
+            seen.add(node)
+            found += filter(None, node.inputs)
+    return False
+
+
 def computed_from(sources: Iterable[Node], nodes: Iterable[Node]) -> set[Node]:
     """The sources, and those of ``nodes`` that depend on one. Inputs must come before results."""
     found = set(sources)

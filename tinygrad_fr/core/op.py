@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 Rule = Callable[..., Any]
 Params = dict[str, Any]
-Kind = Literal["elementwise", "reduction", "move", "product", "loss", "other"]
+Kind = Literal["elementwise", "reduction", "move", "product", "matrix", "loss", "other"]
 
 
 def priority(x: Any) -> int:
@@ -25,7 +25,8 @@ class Op:
         rules: one per input, ``None`` for an input that takes no blame. An op with no rule at
             all, such as a comparison, gives plain results.
         symbol: how to write the op, with ``{0}``, ``{1}``... standing for the inputs.
-        kind: a ``"move"`` only rearranges elements; a ``"product"`` is linear in each input.
+        kind: a ``"move"`` only rearranges elements; a ``"product"`` is linear in each input;
+            a ``"matrix"`` op takes its matrices as wholes.
         on_floats: ``forward`` for Python floats. It may raise where NumPy gives infinity or NaN.
         views: in NumPy, the result may share the input's memory.
         variadic: the op takes any number of inputs, and its one rule returns all the shares.

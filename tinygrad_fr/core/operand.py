@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..numpy import functions, protocols
+from ..numpy.protocols import on_function, on_ufunc
 from ..ops import activations, comparisons, elementwise, products, reductions, shapes
 from ..ops.reductions import Axis, as_axis
 from ..promises.labels import as_method, require_axis
@@ -31,10 +31,19 @@ def binary(op: Op, reflected: bool = False) -> Method:
     return method
 
 
-def reduction(op: Op) -> Method:
-    def method(self: Operand, axis: Axis = None, *, keepdims: bool = False) -> Any:
+def numpys(function: Any) -> Method:
+    """The method that does what ``function`` does with the array as its first argument."""
+    return lambda self, *args, **kwargs: on_function(self, function, (), (self, *args), kwargs)
+
+
+def reduction(op: Op, function: Any) -> Method:
+    def method(
+        self: Operand, axis: Axis = None, *more: Any, keepdims: bool = False, **rest: Any
+    ) -> Any:
         if axis is None and self._labels:
             require_axis(self._labels, axis)
+        if more or rest:
+            return function(self, axis, *more, keepdims=keepdims, **rest)
         return self._apply(op, (self,), {"axis": as_axis(axis), "keepdims": keepdims})
 
     return method
@@ -47,6 +56,7 @@ class Operand:
 
     _priority = 1
     _labels: Any = None
+    dtype: Any
     __pandas_priority__ = 5000  # Above DataFrame's, so that ``series * tensor`` comes here.
     __hash__ = object.__hash__
 
@@ -84,7 +94,7 @@ class Operand:
     __rfloordiv__ = binary(elementwise.floor_divide, True)
     __matmul__, __rmatmul__ = binary(products.matmul), binary(products.matmul, True)
     __neg__ = unary(elementwise.negative)
-    __pos__ = conjugate = unary(shapes.identity)
+    __pos__ = conjugate = conj = unary(shapes.identity)
     __abs__ = abs = unary(elementwise.absolute)
 
     __lt__, __le__ = binary(comparisons.less), binary(comparisons.less_equal)
@@ -92,6 +102,7 @@ class Operand:
     __eq__, __ne__ = binary(comparisons.equal), binary(comparisons.not_equal)
     __and__ = __rand__ = binary(comparisons.bitwise_and)
     __or__ = __ror__ = binary(comparisons.bitwise_or)
+    __xor__ = __rxor__ = binary(comparisons.bitwise_xor)
     __invert__ = unary(comparisons.invert)
 
     # NumPy also calls these by name, on each Value of an object array.
@@ -101,30 +112,48 @@ class Operand:
     sin, cos, tan = unary(elementwise.sin), unary(elementwise.cos), unary(elementwise.tan)
     sinh, cosh, tanh = unary(elementwise.sinh), unary(elementwise.cosh), unary(elementwise.tanh)
     sqrt, arctan = unary(elementwise.sqrt), unary(elementwise.arctan)
+    arcsin, arccos = unary(elementwise.arcsin), unary(elementwise.arccos)
     sigmoid, relu = unary(activations.sigmoid), unary(activations.relu)
 
-    sum, mean = reduction(reductions.total), reduction(reductions.mean)
-    max, min = reduction(reductions.largest), reduction(reductions.smallest)
-    argmax, argmin = reduction(comparisons.argmax), reduction(comparisons.argmin)
-    prod = reduction(reductions.prod)
-    var, std = as_method(functions.var), as_method(functions.std)
-    cumsum = as_method(functions.cumsum)
-    dot, trace, clip = functions.dot, functions.trace, functions.clip
-    ravel, squeeze, swapaxes = functions.ravel, functions.squeeze, functions.swapaxes
-    astype, diagonal = functions.astype, functions.diagonal
-    T = property(functions.transpose)
+    sum, mean = reduction(reductions.total, np.sum), reduction(reductions.mean, np.mean)
+    max, min = reduction(reductions.largest, np.max), reduction(reductions.smallest, np.min)
+    argmax = reduction(comparisons.argmax, np.argmax)
+    argmin = reduction(comparisons.argmin, np.argmin)
+    prod = reduction(reductions.prod, np.prod)
+    var, std = as_method(numpys(np.var), True), as_method(numpys(np.std), True)
+    cumsum, cumprod = as_method(numpys(np.cumsum)), as_method(numpys(np.cumprod))
+    dot, trace, clip, round = numpys(np.dot), numpys(np.trace), numpys(np.clip), numpys(np.round)
+    ravel, squeeze, swapaxes = numpys(np.ravel), numpys(np.squeeze), numpys(np.swapaxes)
+    take, repeat, diagonal = numpys(np.take), numpys(np.repeat), numpys(np.diagonal)
+    all, any, nonzero, ptp = numpys(np.all), numpys(np.any), numpys(np.nonzero), numpys(np.ptp)
+    argsort, argpartition = numpys(np.argsort), numpys(np.argpartition)
+    searchsorted = numpys(np.searchsorted)
+    real, imag = property(numpys(np.real)), property(numpys(np.imag))
+    T, mT = property(lambda self: self.transpose()), property(lambda self: self.swapaxes(-1, -2))
 
-    def reshape(self, *shape: Any, order: str = "C") -> Any:
-        return functions.reshape(self, shape[0] if len(shape) == 1 else shape, order)
+    def reshape(self, *shape: Any, order: Any = "C") -> Any:
+        return np.reshape(self, shape[0] if len(shape) == 1 else shape, order=order)
 
     def transpose(self, *axes: Any) -> Any:
-        return functions.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+        return np.transpose(self, axes[0] if len(axes) == 1 else axes or None)
 
     def flatten(self, order: str = "C") -> Any:
-        return functions.reshape(self, -1, order).copy()
+        return self.ravel(order).copy()
+
+    def compress(self, condition: Any, axis: int | None = None) -> Any:
+        return np.compress(condition, self, axis)
 
     def copy(self, order: str = "C") -> Any:
-        return functions.copy(self, order)
+        return self.astype(self.dtype, order)
 
-    __array_ufunc__ = protocols.on_ufunc
-    __array_function__ = protocols.on_function
+    def astype(self, dtype: Any, order: str = "K", *, copy: bool = True) -> Any:
+        """A copy in another dtype. Whole numbers and booleans have no gradient."""
+        dtype = np.dtype(dtype)
+        if dtype.kind != "f" and getattr(self, "requires_grad", False):
+            self._untracked(f"astype({dtype})")
+        if dtype == self.dtype and not copy:
+            return self
+        return self._apply(shapes.astype, (self,), {"dtype": dtype, "order": order})
+
+    __array_ufunc__ = on_ufunc
+    __array_function__ = on_function

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..numpy import activations
+from ..numpy.activations import sigmoid
 from ..numpy.conversion import plain
 from ..ops import elementwise, products
 from ..ops.indexing import getitem
@@ -158,7 +158,7 @@ class Tensor(Variable):
         return operator.index(self._plain())
 
     __array__ = no_silent_cut.to_array
-    sigmoid = activations.sigmoid  # Which turns integers into floats first.
+    sigmoid = sigmoid  # Which turns integers into floats first.
 
     # Writing
 
@@ -169,6 +169,18 @@ class Tensor(Variable):
     __itruediv__ = writes.in_place(elementwise.divide)
     __ifloordiv__ = writes.in_place(elementwise.floor_divide)
     __imod__, __imatmul__ = writes.in_place(elementwise.remainder), writes.in_place(products.matmul)
+
+    def fill(self, value: Any) -> None:
+        self[...] = value
+
+    def sort(self, axis: int = -1) -> None:
+        self[...] = np.sort(self, axis)
+
+    @property
+    def flat(self) -> Any:
+        """The elements in a row. They can be written to if they lie in memory in that order."""
+        flat = self.reshape(-1)
+        return flat if self._layout().flags.c_contiguous else np.broadcast_to(flat, flat.shape)
 
     # Showing
 

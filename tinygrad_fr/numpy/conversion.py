@@ -15,7 +15,7 @@ def as_operand(data: Any) -> Any:
     """``data`` as an array, or as an operand if it is one or holds some. Arrays are not copied."""
     if hasattr(data, "_priority") or (type(data) is np.ndarray and data.dtype.kind in "fiub"):
         return data
-    if isinstance(data, (list, tuple)) and _holds_operand(data):
+    if isinstance(data, (list, tuple)) and holds_operand(data):
         return stack(*[as_operand(item) for item in data], axis=0)
     if isinstance(data, np.ndarray) and np.any(getattr(data, "mask", False)):
         raise TypeError("Masked arrays are not supported: fill or drop the masked values first.")
@@ -24,7 +24,7 @@ def as_operand(data: Any) -> Any:
         return array
     if array.dtype.kind == "O":
         items = array.tolist()
-        if priority(items) or (array.ndim and _holds_operand(items)):
+        if priority(items) or (array.ndim and holds_operand(items)):
             return as_operand(items)
     return _as_floats(array, data)
 
@@ -39,20 +39,28 @@ def as_floats(x: Any) -> Any:
     return x if x.dtype.kind == "f" else x.astype(np.float64)
 
 
+def cast(arrays: Any, dtype: Any, casting: Any) -> list[Any]:
+    """``arrays`` as operands, and in ``dtype`` if there is one."""
+    operands = [as_operand(x) for x in arrays]
+    if dtype is not None and not all(np.can_cast(x.dtype, dtype, casting) for x in operands):
+        raise TypeError(f"its inputs cannot be cast to {np.dtype(dtype)} as {casting!r} asks")
+    return operands if dtype is None else [x.astype(dtype, copy=False) for x in operands]
+
+
 def dtype_of(operand: Any) -> np.dtype[Any]:
     return getattr(operand, "dtype", _FLOAT)
 
 
-def _holds_operand(items: Any) -> bool:
+def holds_operand(items: Any) -> bool:
     kinds = set(map(type, items))
     if kinds <= _NUMBERS:
         return False
     if any(priority(kind) for kind in kinds):
         return True
     return any(
-        _holds_operand(item)
+        holds_operand(item)
         if isinstance(item, (list, tuple))
-        else isinstance(item, np.ndarray) and item.dtype == object and _holds_operand(item.flat[:])
+        else isinstance(item, np.ndarray) and item.dtype == object and holds_operand(item.flat[:])
         for item in items
     )
 

@@ -1,46 +1,72 @@
 """The two protocols by which NumPy hands a call over to an operand."""
 
+import sys
+from functools import cache, partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from ..core.node import NO_PARAMS
-from ..core.op import priority
-from .functions import FUNCTIONS, REDUCING_UFUNCS, UFUNCS
+from ..core.op import Op, priority
+from ..ops.indexing import add_at
+from ..ops.reductions import accumulated
+from ..promises.advice import CutError
+from ..promises.snapshots import frozen_index
+from .activations import logsumexp
+from .conversion import as_operand, cast
+from .functions.registry import FUNCTIONS, Function, named
 
-# Their answers are not numbers to differentiate, so tracked values may go in.
-_QUERIES = frozenset(
-    {
-        *(np.allclose, np.isclose, np.array_equal, np.all, np.any, np.count_nonzero, np.nonzero),
-        *(np.argsort, np.argwhere, np.isneginf, np.isposinf, np.signbit, np.logical_xor),
-        *(np.result_type, np.iscomplexobj, np.isrealobj, np.array2string, np.array_repr),
-    }
-)
+_FAMILIES = ("elementwise", "shapes", "moves", "statistics", "products", "calculus", "linalg")
+
+# Their answers are flat: truths, positions, counts. So tracked values may go in.
+_QUERIES = """
+    allclose isclose array_equal array_equiv all any count_nonzero nonzero flatnonzero isin
+    argsort argpartition argwhere nanargmax nanargmin lexsort searchsorted digitize round around
+    fix isneginf isposinf signbit isreal iscomplex isrealobj iscomplexobj linalg.matrix_rank
+    result_type array2string array_repr diag_indices_from tril_indices_from triu_indices_from
+"""
+_REDUCERS: dict[Any, Any] = {np.add: np.sum, np.multiply: np.prod}
+_REDUCERS |= {np.maximum: np.max, np.minimum: np.min}
+_ACCUMULATORS: dict[Any, Any] = {np.add: np.cumsum, np.multiply: np.cumprod}
+
+
+@cache
+def implementation(function: Any) -> Function | None:
+    """What ``function`` runs on operands. Most programs need few, so they are imported late."""
+    if function not in FUNCTIONS:
+        for family in ("special",) if _is_scipys(function) else _FAMILIES:
+            import_module(f".functions.{family}", __package__)
+    return FUNCTIONS.get(function)
 
 
 def on_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
-    if method == "__call__" and not kwargs and ufunc in UFUNCS:
-        op = UFUNCS[ufunc]
+    if method == "__call__" and not kwargs and type(op := implementation(ufunc)) is Op:
         return self._apply(op, inputs, NO_PARAMS) if len(inputs) == 1 else op(*inputs)
-    if method == "reduce" and ufunc in REDUCING_UFUNCS:
-        params = {"axis": 0, "keepdims": False, **_given(kwargs)}
-        if len(params) == 2:
-            return REDUCING_UFUNCS[ufunc](*inputs, **params)
-    name = f"np.{ufunc.__name__}" + ("" if method == "__call__" else f".{method}")
-    if any(map(priority, inputs[:1] if method == "at" else kwargs.get("out", ()))):
-        raise TypeError(f"{name} cannot write into a tensor. Assign to it, or use its .data.")
-    if "out" in kwargs:
-        name += " with out= (as in array += tensor; write array = array + tensor)"
-    elif kwargs:
-        name += " with " + ", ".join(f"{keyword}=" for keyword in kwargs)
-    return _without_rule(getattr(ufunc, method), name, inputs, kwargs, ufunc in _QUERIES)
+    return call_ufunc(ufunc, method, *inputs, **kwargs)
 
 
 def on_function(self: Any, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
-    if function in FUNCTIONS:
-        return FUNCTIONS[function](*args, **(kwargs and _given(kwargs)))
-    name = f"{function.__module__.replace('numpy', 'np')}.{function.__name__}"
-    return _without_rule(function, name, args, kwargs, function in _QUERIES)
+    return call(function, implementation(function), args, kwargs)
+
+
+def call_ufunc(ufunc: Any, method: str, *inputs: Any, **kwargs: Any) -> Any:
+    ours = implementation(ufunc) and partial(_METHODS.get(method, _unknown), ufunc)
+    return call(ufunc if method == "__call__" else getattr(ufunc, method), ours, inputs, kwargs)
+
+
+def call(original: Any, ours: Function | None, args: Any, kwargs: Any) -> Any:
+    if (out := kwargs.get("out")) is not None:
+        return _into(out[0] if type(out) is tuple else out, original, ours, args, kwargs)
+    problem = ""
+    try:
+        if ours:
+            return ours(*args, **(kwargs and _given(kwargs)))
+    except CutError:
+        raise
+    except TypeError as error:  # Such as a keyword that we lack, which NumPy itself may know.
+        problem = str(error)
+    return _without_rule(original, args, kwargs, problem)
 
 
 def _given(kwargs: dict[str, Any]) -> dict[str, Any]:
@@ -48,15 +74,97 @@ def _given(kwargs: dict[str, Any]) -> dict[str, Any]:
     return {k: v for k, v in kwargs.items() if v is not None or k not in ("dtype", "out")}
 
 
-def _without_rule(function: Any, name: str, args: Any, kwargs: Any, is_query: bool) -> Any:
+def _into(out: Any, original: Any, ours: Function | None, args: Any, kwargs: Any) -> Any:
+    result = call(original, ours, args, {k: v for k, v in kwargs.items() if k != "out"})
+    if not np.can_cast(result.dtype, out.dtype, kwargs.get("casting", "same_kind")):
+        raise TypeError(f"{_name(original)} gives {result.dtype}, but out= holds {out.dtype}.")
+    if isinstance(original, np.ufunc) and "where" in kwargs:
+        result = np.where(kwargs["where"], result, out)
+    if priority(result) and not priority(out):
+        result = result._untracked(
+            f"{_name(original)} with out= (as in array += tensor; write array = array + tensor)"
+        )
+    out[...] = result
+    return out
+
+
+def _without_rule(function: Any, args: Any, kwargs: Any, problem: str) -> Any:
+    name = _name(function)
+    is_query = function in _queries() or name == "scipy.special.gammasgn"
+
     def unwrap(x: Any) -> Any:
-        if isinstance(x, (list, tuple)):
+        if type(x) in (list, tuple):
             return type(x)(map(unwrap, x))
         if not priority(x):
             return x
-        # Read-only, so that a function like np.copyto raises instead of writing to a copy.
-        array = np.array(x._plain() if is_query else unwrap(x._untracked(name)))
+        what = f"{name}, called in this way ({problem})," if problem else name
+        # Read-only, so that a function that writes raises instead of writing to a copy.
+        array = np.array(x._plain() if is_query else unwrap(x._untracked(what)))
         array.flags.writeable = False
         return array
 
     return function(*unwrap(args), **{keyword: unwrap(x) for keyword, x in kwargs.items()})
+
+
+@cache
+def _queries() -> set[Any]:
+    return set(map(named, _QUERIES.split()))
+
+
+def _is_scipys(function: Any) -> bool:
+    special = sys.modules.get("scipy.special")
+    return getattr(special, getattr(function, "__name__", ""), None) is function
+
+
+def _name(function: Any) -> str:
+    if isinstance(ufunc := getattr(function, "__self__", None), np.ufunc):
+        return f"{_name(ufunc)}.{function.__name__}"
+    home = getattr(function, "__module__", None) or "numpy"
+    home = "scipy.special" if _is_scipys(function) else home.replace("numpy", "np")
+    return f"{home}.{function.__name__}"
+
+
+# The methods of a ufunc
+
+
+def _plain_call(
+    ufunc: Any, *inputs: Any, dtype: Any = None, where: Any = True, casting: Any = "same_kind"
+) -> Any:
+    operands = [x if isinstance(x, (int, float)) else cast([x], dtype, casting)[0] for x in inputs]
+    if where is True:
+        return FUNCTIONS[ufunc](*operands)
+    with np.errstate(all="ignore"):  # The other elements are not NumPy's to warn of.
+        return np.where(where, FUNCTIONS[ufunc](*operands), False)
+
+
+def _outer(ufunc: Any, a: Any, b: Any, **options: Any) -> Any:
+    a, b = as_operand(a), as_operand(b)
+    return _plain_call(ufunc, a.reshape(a.shape + (1,) * b.ndim), b, **options)
+
+
+def _reduce(ufunc: Any, x: Any, axis: Any = 0, **options: Any) -> Any:
+    if ufunc is np.logaddexp:
+        return logsumexp(x, axis, **options)
+    return _REDUCERS.get(ufunc, _unknown)(as_operand(x), axis, **options)
+
+
+def _accumulate(ufunc: Any, x: Any, axis: int = 0, **options: Any) -> Any:
+    if ufunc not in (np.maximum, np.minimum, np.logaddexp):
+        return _ACCUMULATORS.get(ufunc, _unknown)(as_operand(x), axis, **options)
+    return accumulated(partial(ufunc, **options), as_operand(x).copy(), axis)
+
+
+def _at(ufunc: Any, array: Any, index: Any, values: Any = None) -> None:
+    if ufunc not in (np.add, np.subtract) or not priority(array):
+        _unknown()
+    index = frozen_index(index)
+    values = as_operand(values) if ufunc is np.add else -as_operand(values)
+    add_at(array, index, np.broadcast_to(values, array._layout()[index].shape))
+
+
+def _unknown(*args: Any, **kwargs: Any) -> Any:
+    raise TypeError
+
+
+_METHODS: dict[str, Function] = {"__call__": _plain_call, "outer": _outer, "at": _at}
+_METHODS |= {"reduce": _reduce, "accumulate": _accumulate}

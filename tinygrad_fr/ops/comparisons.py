@@ -1,4 +1,4 @@
-"""Ops whose results are booleans or positions. They have no derivative and record nothing."""
+"""Ops whose results are truths, positions or whole numbers. They are flat, and record nothing."""
 
 import operator
 
@@ -22,7 +22,12 @@ bitwise_or = Op("bitwise_or", np.bitwise_or, symbol="{0} ∨ {1}")
 invert = Op("invert", np.invert, symbol="¬{0}")
 logical_and = Op("logical_and", np.logical_and, symbol="{0} ∧ {1}")
 logical_or = Op("logical_or", np.logical_or, symbol="{0} ∨ {1}")
+logical_xor = Op("logical_xor", np.logical_xor)
+bitwise_xor = Op("bitwise_xor", np.bitwise_xor)
 logical_not = Op("logical_not", np.logical_not, symbol="¬{0}")
+
+floor, ceil = Op("floor", np.floor, symbol="⌊{0}⌋"), Op("ceil", np.ceil)
+rint, trunc = Op("rint", np.rint), Op("trunc", np.trunc)
 
 argmax = Op("argmax", np.argmax, kind="reduction")
 argmin = Op("argmin", np.argmin, kind="reduction")

@@ -50,6 +50,8 @@ reciprocal = Op("reciprocal", np.reciprocal, lambda g, out, x: -g * out * out, s
 square = Op("square", np.square, lambda g, out, x: g * 2 * x, symbol="{0}²")
 sqrt = Op("sqrt", np.sqrt, lambda g, out, x: g / (2 * out), symbol="√{0}", on_floats=math.sqrt)
 
+cbrt = Op("cbrt", np.cbrt, lambda g, out, x: g / (3 * out * out))
+
 # With floats, the rules cannot wrap around or lose digits as they would with small integers.
 power = Op(
     "power",
@@ -63,6 +65,7 @@ power = Op(
 # Exponentials and logarithms
 
 exp = Op("exp", np.exp, lambda g, out, x: g * out, on_floats=math.exp)
+exp2 = Op("exp2", np.exp2, lambda g, out, x: g * out * math.log(2))
 expm1 = Op("expm1", np.expm1, lambda g, out, x: g * np.exp(x), on_floats=math.expm1)
 log = Op("log", np.log, lambda g, out, x: g / x, on_floats=math.log)
 log1p = Op("log1p", np.log1p, lambda g, out, x: g / (1 + x), on_floats=math.log1p)
@@ -78,6 +81,17 @@ arctan = Op("arctan", np.arctan, lambda g, out, x: g / (1 + x * x), on_floats=ma
 sinh = Op("sinh", np.sinh, lambda g, out, x: g * np.cosh(x), on_floats=math.sinh)
 cosh = Op("cosh", np.cosh, lambda g, out, x: g * np.sinh(x), on_floats=math.cosh)
 tanh = Op("tanh", np.tanh, lambda g, out, x: g * (1 - out * out), on_floats=math.tanh)
+arcsin = Op("arcsin", np.arcsin, lambda g, out, x: g / np.sqrt((1 - x) * (1 + x)))
+arccos = Op("arccos", np.arccos, lambda g, out, x: -g / np.sqrt((1 - x) * (1 + x)))
+arcsinh = Op("arcsinh", np.arcsinh, lambda g, out, x: g / np.cosh(out))
+arccosh = Op("arccosh", np.arccosh, lambda g, out, x: g / np.sinh(out))
+arctanh = Op("arctanh", np.arctanh, lambda g, out, x: g / ((1 - x) * (1 + x)))
+arctan2 = Op(
+    "arctan2",
+    np.arctan2,
+    lambda g, out, y, x: g * (x / np.hypot(x, y)) / np.hypot(x, y),
+    lambda g, out, y, x: -g * (y / np.hypot(x, y)) / np.hypot(x, y),
+)
 
 # Functions with a kink or a step. The convention at the kink stands beside each rule.
 
@@ -98,6 +112,16 @@ remainder = Op(
     lambda g, out, x, y: -g * np.floor_divide(x, y),
     symbol="{0} mod {1}",
     on_floats=operator.mod,
+)
+
+fmod = Op("fmod", np.fmod, lambda g, out, x, y: g, lambda g, out, x, y: -g * np.rint((x - out) / y))
+
+# The slopes at the origin are 0.
+hypot = Op(
+    "hypot",
+    np.hypot,
+    lambda g, out, x, y: g * quotient(x, out),
+    lambda g, out, x, y: g * quotient(y, out),
 )
 
 # The slope at 0 is 0. So is the curvature, unless the blame there is 0 too: the jump of the

@@ -85,12 +85,7 @@ class Pieces:
             return self._scattered([(setitem(total, 0, index=overwritten), ALL), *self.parts])
         total[overwritten] = 0
         for piece, index in self.parts:
-            if priority(total) and may_repeat(index):
-                # A tensor has no add.at. But its last write to an element may bring them all.
-                last = _last_writes(self.shape, index, piece.shape)
-                total[index] += scatter(piece, indices=((last,),), shape=(last.size,))[last]
-            else:
-                _add_at(total, index, piece)
+            add_at(total, index, piece)
         return total
 
 
@@ -98,13 +93,18 @@ def in_one_piece(blame: Any) -> Any:
     return blame.total().copy() if type(blame) is Pieces else blame
 
 
-def _add_at(total: Any, index: Index, piece: Any) -> None:
+def add_at(total: Any, index: Index, piece: Any) -> None:
+    """``np.add.at``: an element that ``index`` names twice gets both amounts."""
     if not may_repeat(index):
         total[index] += piece
-    elif len(index) == 1 and total.ndim > 1 and total.size and total.flags.c_contiguous:
+    elif priority(total):  # A tensor's last write to an element brings what they all add.
+        last = _last_writes(total.shape, index, piece.shape)
+        total[index] += scatter(piece, indices=((last,),), shape=(last.size,))[last]
+    elif len(index) == 1 and total.size and total.flags.c_contiguous:
         # np.add.at is only quick in one dimension, so spell out each row's positions.
         width = total[0].size
-        positions = index[0].astype(np.intp)[..., None] * width + np.arange(width)
+        rows = index[0].astype(np.intp, copy=False)
+        positions = rows if width == 1 else rows[..., None] * width + np.arange(width)
         np.add.at(total.reshape(-1), positions.reshape(-1), piece.reshape(-1))
     else:
         np.add.at(total, index, piece)
@@ -121,7 +121,7 @@ def _scatter(*pieces: Any, indices: tuple[Index, ...], shape: tuple[int, ...]) -
         return traced[0]._apply(scatter, pieces, {"indices": indices, "shape": shape})
     total = np.zeros(shape, np.result_type(pieces[0]))
     for piece, index in zip(pieces, indices):
-        _add_at(total, index, piece)
+        add_at(total, index, piece)
     return total
 
 
@@ -168,23 +168,16 @@ setitem: Op = Op(
 )
 
 
-def moved_positions(op: Op, shape: tuple[int, ...], params: dict[str, Any]) -> Index:
-    """Where each element of a move's result came from: the move, run on the positions."""
-    positions = op.forward(np.arange(math.prod(shape)).reshape(shape), **params)
-    return np.unravel_index(positions, shape)
-
-
 def rearranging(name: str, function: Callable[..., Any], views: bool = False) -> Op:
     """The op for a NumPy function that only moves the elements of one array."""
 
-    def rule(g: Any, out: Any, x: Any, **params: Any) -> Any:
-        return Pieces(x, [(g, moved_positions(op, x.shape, params))])
+    def origins(x: Any, params: dict[str, Any]) -> Any:
+        return function(np.arange(x.size).reshape(x.shape), **params)
 
     def forward(x: Any, **params: Any) -> Any:
-        return x[moved_positions(op, x.shape, params)] if priority(x) else function(x, **params)
+        return x.reshape(-1)[origins(x, params)] if priority(x) else function(x, **params)
 
-    op = Op(name, forward, rule, kind="move", views=views)
-    return op
+    def rule(g: Any, out: Any, x: Any, **params: Any) -> Any:
+        return scatter(g, indices=((origins(x, params),),), shape=(x.size,)).reshape(x.shape)
 
-
-diagonal = rearranging("diagonal", np.diagonal, views=True)
+    return Op(name, forward, rule, kind="move", views=views)

@@ -8,7 +8,7 @@ import numpy as np
 from ..core.op import Op
 
 
-def _transposed(matrices: Any) -> Any:
+def transposed(matrices: Any) -> Any:
     return matrices.T if matrices.ndim == 2 else matrices.swapaxes(-1, -2)
 
 
@@ -17,7 +17,7 @@ def _blame_left(g: Any, out: Any, a: Any, b: Any) -> Any:
         return g * b if a.ndim == 1 else g[..., None] * b
     if a.ndim == 1 and b.ndim > 2:
         return (b @ g[..., None])[..., 0]
-    return g @ _transposed(b)
+    return g @ transposed(b)
 
 
 def _blame_right(g: Any, out: Any, a: Any, b: Any) -> Any:
@@ -27,7 +27,7 @@ def _blame_right(g: Any, out: Any, a: Any, b: Any) -> Any:
         # Every matrix of the batch met the same b, so one tall product sums their blame.
         a = _as_rows(a)
         g = g.reshape(a.shape[0], *b.shape[1:])
-    return _transposed(a) @ g
+    return transposed(a) @ g
 
 
 matmul = Op("matmul", np.matmul, _blame_left, _blame_right, symbol="{0} · {1}", kind="product")

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.op import Op
+from ..core.op import Op, priority
 from .shapes import axis_tuple, broadcast_to
 
 Axis = int | tuple[int, ...] | None
@@ -96,6 +96,31 @@ prod = Op("prod", np.multiply.reduce, _blame_factors, symbol="Π {0}", kind="red
 largest = Op("max", np.maximum.reduce, _blame_winners, kind="reduction")
 smallest = Op("min", np.minimum.reduce, _blame_winners, kind="reduction")
 cumsum: Op = Op("cumsum", lambda x, axis: x.cumsum(axis), _blame_earlier, kind="other")
+
+
+def _blame_earlier_factors(g: Any, out: Any, x: Any, axis: int) -> Any:
+    """The product before each factor, times g₀ + x₁(g₁ + x₂(g₂ + ...)) from there on."""
+    g, x, before = (each.swapaxes(0, axis) for each in (g, x, out))
+    after = x[1:]
+    for reach in (2**n for n in range((len(g) - 1).bit_length())):  # Twice as far at each round.
+        g = np.concatenate([g[:-reach] + after * g[reach:], g[-reach:]])
+        after = after[:-reach] * after[reach:]
+    return np.concatenate([g[:1], g[1:] * before[:-1]]).swapaxes(0, axis)
+
+
+def accumulated(combine: Any, x: Any, axis: int) -> Any:
+    """``combine.accumulate``, by rounds that each reach twice as far back as the one before."""
+    x = x.swapaxes(0, axis)
+    for reach in (2**n for n in range((len(x) - 1).bit_length())):
+        x = np.concatenate([x[:reach], combine(x[:-reach], x[reach:])])
+    return x.swapaxes(0, axis)
+
+
+def _cumprod(x: Any, axis: int) -> Any:
+    return accumulated(np.multiply, x, axis) if priority(x) else x.cumprod(axis)
+
+
+cumprod = Op("cumprod", _cumprod, _blame_earlier_factors, kind="other")
 
 
 def _norm(x: Any, axis: Axis, keepdims: Any) -> Any:

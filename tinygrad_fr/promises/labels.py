@@ -6,7 +6,6 @@ whatever would then come out differently.
 """
 
 from collections.abc import Callable, Sequence
-from functools import wraps
 from itertools import zip_longest
 from typing import Any
 
@@ -49,25 +48,24 @@ def of_result(
             return (labels[0][part], *labels[1:]) if np.ndim(part) < 2 else None
         if len(labels) > 1 or not np.array_equal(labels[0], range(len(labels[0]))):
             raise _differs("would look this index up among its labels", "use a slice or a mask")
-    elif op.kind == "reduction" or op.name == "cumsum":
+    elif op.kind == "reduction" or op.name in ("cumsum", "cumprod"):
         if np.isnan(values[0]).any():
             raise _differs("would skip the NaN here", "fill or drop the missing values")
         axis = params["axis"]
-        if op.name == "cumsum":
+        if op.name in ("cumsum", "cumprod"):
             return labels  # type: ignore[no-any-return]
         if len(labels) == 2 and np.ndim(out) == 1:
             return (labels[1 - np.ravel(axis)[0] % 2],)
     return None
 
 
-def as_method(function: Callable[..., Any]) -> Callable[..., Any]:
+def as_method(function: Callable[..., Any], has_ddof: bool = False) -> Callable[..., Any]:
     """For the methods whose defaults in pandas are not those of NumPy's functions."""
 
-    @wraps(function)
     def method(x: Any, *args: Any, **kwargs: Any) -> Any:
         if labels := x._labels:
             require_axis(labels, args[0] if args else kwargs.get("axis"))
-            if function.__name__ != "cumsum" and "ddof" not in kwargs:
+            if has_ddof and "ddof" not in kwargs:
                 raise _differs("divides by n − 1 where NumPy divides by n", "give ddof")
         return function(x, *args, **kwargs)
 

@@ -9,14 +9,16 @@ import numpy as np
 from ..core.mode import mode, set_recording
 from ..core.node import Node
 from ..numpy.conversion import as_operand, plain
+from .advice import NO_RULE, CutError
 
 
 def for_function(variable: Any, function: str) -> Any:
     """The value for a function that has no rule."""
     if variable.requires_grad:
-        raise TypeError(
+        raise CutError(
             f"{function} has no gradient rule, and would drop the gradient. Use .data if you "
-            "only need the numbers, or give it a rule with tg.define_op."
+            "only need the numbers.",
+            None if "out=" in function else NO_RULE,
         )
     return variable._plain()
 
@@ -33,11 +35,12 @@ def to_array(tensor: Any, dtype: Any = None, copy: bool | None = None) -> Any:
 
 def _untracked(variable: Any) -> Any:
     if variable.requires_grad:
-        raise TypeError(
+        raise CutError(
             f"This {type(variable).__name__} requires a gradient, which converting it to a plain "
             "number or array would drop. To keep the gradient, use NumPy's functions (np.exp, "
             "not math.exp; np.stack, not np.array; np.dot(X, w), not X.dot(w)). To only "
-            "read the value, use .item() or .data."
+            "read the value, use .item() or .data.",
+            None,
         )
     return variable
 

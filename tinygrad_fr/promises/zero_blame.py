@@ -31,7 +31,7 @@ _PICKING = {
 }
 # A result that has overflowed stays infinite all around, as in 1 / (1 + exp(800)).
 _OVERFLOWING = {
-    *(elementwise.exp, elementwise.expm1, elementwise.sinh, elementwise.cosh),
+    *(elementwise.exp, elementwise.exp2, elementwise.expm1, elementwise.sinh, elementwise.cosh),
     *(elementwise.power, elementwise.square, elementwise.multiply),
 }
 # For each input x or y: where a constant on the other side leaves it no say.
@@ -57,7 +57,7 @@ class Paths:
         self.origins: dict[Node, tuple[Node, Any]] = {}
         self._still: dict[Node, Any] = {}  # The elements that no leaf can move.
         self._reached: dict[Node, Any] = {}  # Those from which a path leads up to the root.
-        nodes = [node for node in reachable([root], shortcuts=True) if node.tracked and node.op]
+        nodes = [node for node in reachable([root], shortcuts=True) if _is_result(node)]
         nodes += [node.shortcut for node in nodes if node.shortcut]
         with np.errstate(all="ignore"):
             for node in sorted(nodes, key=lambda node: (node.depth, node.op is setitem)):
@@ -147,6 +147,8 @@ class Paths:
         rule, reached = op.rules[position], np.broadcast_to(reached, np.shape(node.saved[0]))
         if op.kind == "product":
             return rule(reached * 1.0, *self._factors(node)) > 0
+        if op.kind == "matrix":
+            return np.broadcast_to(reached.any(), np.shape(node.saved[1 + position]))
         if op.kind != "elementwise":  # Mark them with NaN, and see where the rule carries it.
             harmless = [_harmless(x, False) for x in node.saved]
             reached = np.isnan(rule(np.where(reached, np.nan, 0), *harmless, **node.params))
@@ -187,7 +189,8 @@ class Paths:
             if op in _OVERFLOWING:
                 is_stuck = is_stuck | reduce(and_, map(np.isfinite, inputs), inputs[0] != 0)
             return np.array(reduce(and_, idle) | (np.isinf(out) & is_stuck))
-        if BUILT_IN.get(op.name) is not op or not any(s.any() for s in still):
+        is_known = op.kind == "move" or (BUILT_IN.get(op.name) is op and op.kind != "matrix")
+        if not is_known or not any(s.any() for s in still):
             return np.False_
         still = [np.broadcast_to(s, np.shape(x)) for s, x in zip(still, inputs)]
         if op in (getitem, setitem):
@@ -197,6 +200,11 @@ class Paths:
         if op in (activations.softmax, activations.log_softmax):
             return found | (still[0] & (inputs[0] == -np.inf))
         return found
+
+
+def _is_result(node: Node) -> bool:
+    """False for a leaf, and for an argument of tg.grad."""
+    return node.tracked and any(parent and parent.tracked for parent in node.inputs)
 
 
 def _only_moves(node: Node) -> bool:

@@ -1,33 +1,26 @@
-"""``grad``, ``value_and_grad``, ``jacobian`` and ``hessian``: from a function to its derivative.
+"""From a function to its derivatives: ``grad``, ``jacobian``, ``vjp``, ``jvp`` and their kin.
 
-Arguments and results are floats and arrays, or nested dicts, lists and tuples of them. A list is
-a container, so pass an array where the function expects a vector.
+Arguments and results are floats and arrays, or nested dicts, lists and tuples of them.
 """
 
-from __future__ import annotations
-
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
-from ..core.backward import seed_for
-from ..core.graph import between
-from ..core.mode import mode
-from ..core.node import Node
-from ..core.record import sources, standing_for
-from ..core.tensor import Tensor
-from ..core.value import handle
+from ..core.graph import reachable
 from ..core.variable import Variable
-from ..numpy.conversion import as_operand, dtype_of
-from ..promises.writes import view_of
-from .gradients import gradients_at
+from ..numpy.conversion import as_operand, plain
+from .define_op import CustomOp
+from .run import Argnums, Run, as_output, joined
 from .trees import flatten
+from .unchanged import leaves_of
 
 Function = Callable[..., Any]
-Argnums = int | Sequence[int]
 
 MAX_JACOBIAN_SIZE = 250_000_000  # 2 GB of float64.
+_FORWARD_SET_UP = 4  # In walks: forward mode first has to record the backward pass.
 
 
 def grad(f: Function, argnums: Argnums = 0) -> Function:
@@ -48,24 +41,58 @@ def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
     """
 
     def evaluate(*args: Any, **kwargs: Any) -> tuple[Any, Any]:
-        run = _Run(f, argnums, args, kwargs)
-        output = _as_output(run.result)
+        run = Run(f, argnums, args, kwargs)
+        output = as_output(run.result)
         if output.size != 1:
             raise ValueError(
                 f"grad needs a function that returns one number, but this one returned shape "
                 f"{output.shape}. Use np.sum or np.mean on the result, or tg.jacobian."
             )
-        root = output._current()
-        within, tracked = run.paths_to(root)
-        blames = gradients_at(root, seed_for(root), run.nodes, within, tracked)
-        value = output if tracked else output.item()
-        return value, run.rebuild(map(_unwrap, blames, run.originals))
+        pull, tracked = run.pullback(output)
+        return output if tracked else output.item(), run.laid_out(pull(None))
 
     return evaluate
 
 
+def vjp(f: Function, *primals: Any) -> tuple[Any, Function]:
+    """``f(*primals)``, and the function that takes a blame v on it to vᵀJ for each argument.
+
+    >>> y, pullback = tg.vjp(lambda x: x**2, np.array([1.0, 2.0]))
+    >>> y, pullback(np.array([1.0, 10.0]))
+    (array([1., 4.]), (array([ 2., 40.]),))
+    """
+    run = Run(f, range(len(primals)), primals, {})
+    outputs, rebuild = _outputs(run)
+    pulls = [run.pullback(output)[0] for output in outputs]
+
+    def pullback(blame: Any) -> Any:
+        found = [pull(seed) for pull, seed in zip(pulls, _alike(blame, outputs, "blame"))]
+        return run.laid_out([sum(shares[1:], shares[0]) for shares in zip(*found)])
+
+    return rebuild([_value(run, output) for output in outputs]), pullback
+
+
+def jvp(f: Function, primals: Sequence[Any], tangents: Sequence[Any]) -> tuple[Any, Any]:
+    """``f(*primals)``, and Jv: how it changes as the arguments move along ``tangents``.
+
+    >>> tg.jvp(lambda x, y: x * y, (2.0, 3.0), (1.0, 0.5))
+    (6.0, 4.0)
+    """
+    if not (isinstance(primals, (tuple, list)) and isinstance(tangents, (tuple, list))):
+        raise TypeError("jvp takes a tuple of arguments and one of tangents: jvp(f, (x,), (v,)).")
+    run = Run(f, range(len(primals)), primals, {})
+    outputs, rebuild = _outputs(run)
+    change = run.pushforward(outputs)(joined(_alike(tuple(tangents), run.originals, "tangents")))
+    values = [_value(run, output) for output in outputs]
+    changes = [change[at].reshape(x.shape) for x, at in zip(outputs, _stretches(outputs))]
+    changes = [x if isinstance(x, Variable) else _as_numbers(x) for x in changes]
+    return rebuild(values), rebuild(changes)
+
+
 def jacobian(f: Function, argnums: Argnums = 0) -> Function:
     """The function that gives ∂f/∂x, with the shape of the result followed by that of x.
+
+    It takes one walk for each element of the result, or for each of x if those are fewer.
 
     >>> tg.jacobian(lambda x: x * x)(np.array([1.0, 2.0]))
     array([[2., 0.],
@@ -73,11 +100,19 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
     """
 
     def evaluate(*args: Any, **kwargs: Any) -> Any:
-        run = _Run(f, argnums, args, kwargs)
-        results, rebuild = flatten(run.result)
-        outputs = [_as_output(result) for result in results]
-        _refuse_huge(sum(output.size for output in outputs), run.size)
-        return rebuild([run.rebuild(_blocks(run, output)) for output in outputs])
+        run = Run(f, argnums, args, kwargs)
+        outputs, rebuild = _outputs(run)
+        rows, columns = sum(x.size for x in outputs), sum(np.size(x.value) for x in run.nodes)
+        if rows * columns > MAX_JACOBIAN_SIZE:
+            raise ValueError(
+                f"This derivative would have {rows:,} × {columns:,} elements, and the limit is "
+                f"{MAX_JACOBIAN_SIZE:,}. For its product with a vector, use tg.vjp or tg.jvp."
+            )
+        if 0 < columns < rows - _FORWARD_SET_UP and _has_linear_rules(outputs):
+            blocks = _by_columns(run, outputs)
+        else:
+            blocks = [_by_rows(run, output) for output in outputs]
+        return rebuild(map(run.laid_out, blocks))
 
     return evaluate
 
@@ -92,113 +127,59 @@ def hessian(f: Function, argnums: Argnums = 0) -> Function:
     return jacobian(grad(f, argnums), argnums)
 
 
-class _Run:
-    """One call of ``f``, with the chosen arguments replaced by nodes."""
-
-    def __init__(self, f: Function, argnums: Argnums, args: Any, kwargs: Any) -> None:
-        self.nodes: list[Node] = []
-        self._own: set[Node | None] = set()  # The leaves that nothing outside this call knows of.
-        self._recording, transforming = mode.recording, mode.transforming
-        mode.recording = mode.transforming = True
-        try:
-            self.result = f(*self._arguments(argnums, args), **kwargs)
-        finally:
-            mode.recording, mode.transforming = self._recording, transforming
-
-    def _arguments(self, argnums: Argnums, args: Any) -> list[Any]:
-        arguments = list(args)
-        if isinstance(argnums, int) and -len(args) <= argnums < len(args):
-            self.originals, self.rebuild = flatten(args[argnums])
-            arguments[argnums] = self.rebuild(map(self._as_argument, self.originals))
-        else:
-            positions = checked_positions(argnums, args)
-            self.originals, self.rebuild = flatten(tuple(args[i] for i in positions))
-            for i, argument in zip(positions, self.rebuild(map(self._as_argument, self.originals))):
-                arguments[i] = argument
-        return arguments
-
-    def _as_argument(self, original: Any) -> Any:
-        """A copy that f may write to, and that lies in memory as the original does."""
-        (parent,), (value,) = sources([original])
-        if type(original) in (int, float, bool):
-            value = float(original)
-        elif type(value) is not float and value.dtype.kind != "f":
-            value = value.astype(np.float64)
-        if parent is None or not (parent.tracked and self._recording):
-            leaf = Node(value, True)
-            leaf.labels, parent = parent and parent.labels, leaf
-            self._own.add(leaf)
-        self.nodes.append(standing_for(parent, value))
-        argument = handle(self.nodes[-1])
-        layout = original._layout() if isinstance(original, Tensor) else original
-        if isinstance(layout, np.ndarray) and not layout.flags.forc:
-            view_of(argument, layout)
-        return argument
-
-    def paths_to(self, root: Node) -> tuple[set[Node], bool]:
-        """The nodes between the arguments and ``root``, and whether its derivative is tracked.
-
-        It is if anything else that is tracked has a part in it.
-        """
-        within = between(root, self.nodes)
-        if root not in within:
-            return within, root.tracked and self._recording
-        outside = {parent for node in within for parent in node.inputs} - within - self._own
-        return within, self._recording and any(node and node.tracked for node in outside)
-
-    @property
-    def size(self) -> int:
-        return sum(np.size(node.value) for node in self.nodes)
+def _by_rows(run: Run, output: Any) -> list[Any]:
+    """∂output/∂x for each chosen argument x."""
+    pull = run.pullback(output)[0]
+    rows = [pull(_one_hot(n, output.size).reshape(output.shape)) for n in range(output.size)]
+    shapes = [(*output.shape, *np.shape(node.value)) for node in run.nodes]
+    blocks = [np.stack(parts).reshape(shape) for parts, shape in zip(zip(*rows), shapes)]
+    return blocks if rows else [np.zeros(shape) for shape in shapes]
 
 
-def _unwrap(derivative: Any, original: Any) -> Any:
-    """A float for a float, unless the derivative is a graph that is still needed."""
-    is_number = isinstance(original, (int, float)) and not np.ndim(derivative)
-    return float(derivative) if is_number and not isinstance(derivative, Variable) else derivative
+def _by_columns(run: Run, outputs: Sequence[Any]) -> list[list[Any]]:
+    push, inputs = run.pushforward(outputs), [np.asarray(node.value) for node in run.nodes]
+    size = sum(x.size for x in inputs)
+    matrix = np.stack([push(_one_hot(n, size)) for n in range(size)], 1)
+    return [
+        [
+            matrix[down, across].reshape(output.shape + x.shape).astype(x.dtype)
+            for x, across in zip(inputs, _stretches(inputs))
+        ]
+        for output, down in zip(outputs, _stretches(outputs))
+    ]
 
 
-def checked_positions(argnums: Argnums, args: Sequence[Any]) -> list[int]:
-    argnums = np.atleast_1d(argnums).tolist()
-    positions = [number % len(args) for number in argnums if -len(args) <= number < len(args)]
-    if len(set(positions)) != len(argnums):
-        raise ValueError(
-            f"argnums={tuple(argnums)} must name distinct positional arguments, but the function "
-            f"was called with {len(args)}."
-        )
-    return positions
+def _has_linear_rules(outputs: Sequence[Variable]) -> bool:
+    """A user's rule need not be differentiable, which forward mode would ask of it."""
+    return not any(type(node.op) is CustomOp for node in reachable(x._node for x in outputs))
 
 
-def _as_output(result: Any) -> Any:
-    if isinstance(result, Variable):
-        return result
-    if result is None or isinstance(result, Mapping):
-        raise TypeError(f"The function must return numbers, but it returned {result!r}.")
-    output = as_operand(result)
-    return output if isinstance(output, Variable) else Tensor(output, dtype=np.float64)
+def _one_hot(position: int, size: int) -> Any:
+    return np.arange(size) == position
 
 
-def _refuse_huge(rows: int, columns: int) -> None:
-    if rows * columns > MAX_JACOBIAN_SIZE:
-        raise ValueError(
-            f"This derivative would have {rows:,} × {columns:,} elements, and the limit is "
-            f"{MAX_JACOBIAN_SIZE:,}. For its product with a vector v, take the gradient of "
-            "np.sum(v * f(x))."
-        )
+def _stretches(arrays: Sequence[Any]) -> list[slice]:
+    return [slice(*ends) for ends in pairwise(accumulate((x.size for x in arrays), initial=0))]
 
 
-def _blocks(run: _Run, output: Any) -> list[Any]:
-    """∂output/∂x for each chosen argument x: one backward walk per element of the output."""
-    root = output._current()
-    within, tracked = run.paths_to(root)
-    rows = []
-    for position in range(output.size):
-        seed = np.zeros(output.shape, dtype_of(output))
-        seed.flat[position] = 1
-        rows.append(gradients_at(root, seed_for(root, seed), run.nodes, within, tracked))
-    blocks = []
-    for column, (node, original) in enumerate(zip(run.nodes, run.originals)):
-        shape = (*output.shape, *np.shape(node.value))
-        parts = [row[column] for row in rows]
-        block = np.stack(parts).reshape(shape) if parts else np.zeros(shape, dtype_of(output))
-        blocks.append(_unwrap(block, original))
-    return blocks
+def _outputs(run: Run) -> tuple[list[Any], Function]:
+    results, rebuild = flatten(run.result)
+    return [as_output(result) for result in results], rebuild
+
+
+def _value(run: Run, output: Variable) -> Any:
+    return output if run.is_tracked(output) else _as_numbers(plain(output))
+
+
+def _as_numbers(x: Any) -> Any:
+    return np.array(x) if np.ndim(x) else float(x)
+
+
+def _alike(tree: Any, models: Sequence[Any], what: str) -> list[Any]:
+    """The leaves of ``tree``, provided that they have the shapes of ``models``."""
+    wanted = [np.shape(model) for model in models]
+    for vectors in (False, True):
+        leaves = [as_operand(leaf) for leaf in leaves_of(tree, vectors)[0]]
+        if [leaf.shape for leaf in leaves] == wanted:
+            return leaves
+    raise ValueError(f"The {what} must have shapes {wanted}, not {[x.shape for x in leaves]}.")

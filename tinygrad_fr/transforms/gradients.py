@@ -42,16 +42,17 @@ def gradients(output: Variable, inputs: Any, create_graph: bool = False) -> Any:
 
 
 def gradients_at(
-    root: Node, seed: Any, nodes: Sequence[Node], within: Container[Node], create_graph: bool
+    root: Node, seed: Any, nodes: Sequence[Node], within: Container[Node] | None, create_graph: bool
 ) -> list[Any]:
     """The blame of each of ``nodes``, in the form that users get it."""
+    has_path = root.tracked and (within is None or root in within)
     if not create_graph:
-        found = blames(root, seed, set(nodes), within) if root in within else {}
+        found = blames(root, seed, set(nodes), within) if has_path else {}
         taken: set[int] = set()
         return [owned(found[n], n.value, taken) if n in found else _zeros(n) for n in nodes]
     with set_recording(True):
         start = _as_variable(seed, root)
-        found = blames(root, start, set(nodes), within, _as_variables) if root in within else {}
+        found = blames(root, start, set(nodes), within, _as_variables) if has_path else {}
         return [_as_variable(found.get(node, _zeros(node)), node) for node in nodes]
 
 

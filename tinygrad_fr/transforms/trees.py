@@ -25,9 +25,17 @@ def paths(tree: Any, prefix: Path = ()) -> Iterator[tuple[Path, Any]]:
 
 
 def _rebuild(tree: Any, leaves: Iterator[Any]) -> Any:
+    return mapped(lambda path, leaf: next(leaves), tree)
+
+
+def mapped(
+    function: Callable[[Path, Any], Any], tree: Any, is_leaf: Any = None, path: Path = ()
+) -> Any:
+    """``tree``, with ``function(path, leaf)`` for each leaf, and each branch that ``is_leaf``."""
+    if not isinstance(tree, (list, tuple, Mapping)) or (is_leaf and is_leaf(tree)):
+        return function(path, tree)
+    keys = tree.keys() if isinstance(tree, Mapping) else range(len(tree))
+    branches = [mapped(function, tree[key], is_leaf, (*path, key)) for key in keys]
     if isinstance(tree, Mapping):
-        return {key: _rebuild(branch, leaves) for key, branch in tree.items()}
-    if isinstance(tree, (list, tuple)):
-        branches = [_rebuild(branch, leaves) for branch in tree]
-        return tree._make(branches) if hasattr(tree, "_make") else type(tree)(branches)
-    return next(leaves)
+        return dict(zip(keys, branches))
+    return tree._make(branches) if hasattr(tree, "_make") else type(tree)(branches)

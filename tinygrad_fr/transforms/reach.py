@@ -1,0 +1,160 @@
+"""All that some functions and objects can reach: attributes, containers, closures and globals."""
+
+import dis
+import gc
+import sys
+from collections import deque
+from functools import lru_cache, partial
+from operator import is_
+from types import BuiltinMethodType, CellType, CodeType, FunctionType, MethodType, ModuleType
+from types import MemberDescriptorType as SlotType
+from typing import Any
+
+import numpy as np
+
+from ..core.variable import Variable
+
+MISSING: Any = ("missing",)
+_SCALARS = (int, float, complex, str, bytes, range, np.generic, np.dtype, type(None), type(...))
+_INERT = (*_SCALARS, np.ufunc, type(np.sum), SlotType)
+
+Contents = dict[Any, Any]
+
+
+class Reach:
+    """Notes what each place holds, and can put it back. Libraries' code is not followed.
+
+    Attributes:
+        places: each object that was found, with its contents, or None if it cannot be looked into.
+    """
+
+    own_package = ""  # One that counts as the user's code, even though it is installed.
+
+    def __init__(self, *roots: Any) -> None:
+        places: dict[int, tuple[Any, Any]] = {}
+        pending = list(roots)
+        for x in pending:
+            if not isinstance(x, _INERT) and id(x) not in places:
+                _, contents = places[id(x)] = x, self.contents(x)
+                pending += [*contents, *contents.values()] if contents else ()
+        self.places = list(places.values())
+        self.found = [x for x, _ in self.places]
+
+    def changed(self) -> list[tuple[Any, Any]]:
+        watched = ((x, old) for x, old in self.places if type(x) is not tuple)
+        return [(x, old) for x, old in watched if not same(self.contents(x), old)]
+
+    def undo(self) -> list[Any]:
+        """Put back whatever has changed, and return the names of those places."""
+        keys = []
+        for x, old in self.changed():
+            now = self.contents(x) or {}
+            for key in now | old:
+                if not same([now.get(key, MISSING)], [old.get(key, MISSING)]):
+                    keys.append(key)
+                    put(x, key, old.get(key, MISSING))
+        return keys
+
+    def contents(self, x: Any) -> Contents | None:
+        if isinstance(x, dict):
+            return dict(x)
+        if isinstance(x, Variable):
+            return {"data": x._plain(), "requires_grad": x.requires_grad}
+        if isinstance(x, (tuple, frozenset)):
+            return dict(enumerate(x))
+        if isinstance(x, (list, set, deque)):
+            return {"a list's items": tuple(x)}
+        if type(x) is np.ndarray:
+            return {"an array": (x.shape, tuple(x.flat) if x.dtype == object else x.tobytes())}
+        if isinstance(x, (type, ModuleType)):
+            # Python's own entries do not count.
+            entries = () if is_library(x, self.own_package) else vars(x).items()
+            own = {name: y for name, y in entries if name[:2] != "__" or callable(y)}
+            return own | {"__bases__": getattr(x, "__bases__", None)}
+        if isinstance(x, CellType):
+            return dict(zip(["cell_contents"], gc.get_referents(x)))  # Which may be empty.
+        if isinstance(x, FunctionType) and not is_library(x, self.own_package):
+            names, modules = names_in(x.__code__)
+            parts = x.__closure__, x.__defaults__, x.__kwdefaults__, x.__dict__, id(x.__code__)
+            used = {name: x.__globals__[name] for name in names if name in x.__globals__}
+            return used | {"a function": (*parts, *map(sys.modules.get, modules))}
+        attributes = _attribute_names(type(x), self.own_package)  # type: ignore[arg-type]
+        return {name: getattr(x, name, MISSING) for name in attributes} if attributes else None
+
+
+def package_of(x: Any) -> str:
+    return _module_of(x).partition(".")[0]
+
+
+def is_ours(x: Any) -> bool:
+    return package_of(x) == __name__.partition(".")[0]
+
+
+def _module_of(x: Any) -> str:
+    if isinstance(x, FunctionType):  # A decorator may have given it another's __module__.
+        return str(x.__globals__.get("__name__"))
+    return x.__name__ if isinstance(x, ModuleType) else str(getattr(x, "__module__", None))
+
+
+def is_library(x: Any, own_package: str = "") -> bool:
+    """Whether it comes from Python or from an installed package."""
+    module, package = _module_of(x), package_of(x)
+    file = str(getattr(sys.modules.get(module), "__file__", ""))
+    is_installed = "-packages" in file and package not in ("__main__", own_package)
+    return is_installed or is_ours(x) or package in sys.stdlib_module_names
+
+
+@lru_cache(1024)
+def _attribute_names(kind: type, own_package: str) -> list[str]:
+    if kind in (FunctionType, MethodType, BuiltinMethodType):
+        return ["__closure__", "__self__", "__func__"]
+    is_open = kind in (partial, property, staticmethod, classmethod, slice)
+    is_open |= "Namespace" in kind.__name__
+    if not is_open and all(is_library(b, own_package) and not is_ours(b) for b in kind.__mro__):
+        return []
+    slots = [name for base in kind.__mro__ for name, x in vars(base).items() if type(x) is SlotType]
+    return ["__class__", "__dict__", *(name for name in slots if not name.endswith("offset__"))]
+
+
+@lru_cache(1024)
+def names_in(code: CodeType) -> tuple[list[str], list[str]]:
+    """The globals that it uses and the modules that it imports, its inner functions included."""
+    steps = list(dis.get_instructions(code))
+    names = [step.argval for step in steps if step.opname.endswith("_GLOBAL")]
+    modules = [step.argval for step in steps if step.opname == "IMPORT_NAME"]
+    for inner in (names_in(x) for x in code.co_consts if isinstance(x, CodeType)):
+        names, modules = names + inner[0], modules + inner[1]
+    return names, modules
+
+
+def put(x: Any, key: Any, value: Any) -> None:
+    """Make ``contents(x)[key]`` be ``value``."""
+    x = x.__globals__ if isinstance(x, FunctionType) else x
+    if isinstance(x, Variable) and key == "data":
+        x._assign(value)
+    elif isinstance(x, (list, set, deque)):
+        x.clear()
+        (x.update if isinstance(x, set) else x.extend)(value)
+    elif isinstance(x, np.ndarray):
+        holds_objects = x.dtype == object
+        x.flat = (
+            np.fromiter(value[1], object) if holds_objects else np.frombuffer(value[1], x.dtype)
+        )
+    elif value is MISSING:
+        x.pop(key) if isinstance(x, dict) else delattr(x, key)
+    else:
+        x.__setitem__(key, value) if isinstance(x, dict) else setattr(x, key, value)
+
+
+def same(now: Any, old: Any) -> bool:
+    """Whether two contents hold the very same objects, or equal numbers and text."""
+    if type(now) is type(old) is dict:
+        now, old = (*now, *now.values()), (*old, *old.values())
+    if now is None or old is None or len(now) != len(old):
+        return now is old
+    return all(map(is_, now, old)) or all(
+        a is b
+        or (type(a) is type(b) is tuple and same(a, b))
+        or (type(a) is type(b) and isinstance(a, _SCALARS) and a == b)
+        for a, b in zip(now, old)
+    )
