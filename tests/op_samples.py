@@ -167,7 +167,7 @@ ROWS = [
         lambda x, W, b=0: x @ W.T + b,
     ),
     Row("sum", lambda x: np.trace(x, 1) + np.trace(x, -1, 1, 0), [*MATRIX, *CUBE]),
-    Row("", lambda x: np.diag(x, -1), MATRIX),
+    Row("diagonal", lambda x: np.diag(x, -1), MATRIX),
     Row("scatter", lambda x: np.diag(x, 1), [((3,),)]),
     Row("identity", np.positive, UNARY),
     Row("astype", np.copy, UNARY),

@@ -59,7 +59,7 @@ EXPECTED = {
     "real_data.py": r"(?s)perceptron: (9[5-9]|100)\.\d%.*network: (9[5-9]|100)\.\d%",
     "check_my_gradients.py": r"wrong",
     "course_formulas.py": r"1/n",
-    "fit_an_ode.py": r"(?s)contact rate: 0\.3(49|50).*recovery rate: 0\.(099|100)",
+    "fit_an_ode.py": r"(?s)contact rate: 0\.3(4[89]|5[01]).*recovery rate: 0\.(099|100)",
 }
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from ..numpy.protocols import on_function, on_ufunc
 from ..ops import activations, comparisons, elementwise, products, reductions, shapes
 from ..ops.reductions import Axis, as_axis
+from ..ops.shapes import axis_tuple
 from ..promises.labels import as_method, require_axis
 from .node import NO_PARAMS
 from .op import Op, Params
@@ -132,10 +133,13 @@ class Operand:
     T, mT = property(lambda self: self.transpose()), property(lambda self: self.swapaxes(-1, -2))
 
     def reshape(self, *shape: Any, order: Any = "C") -> Any:
-        return np.reshape(self, shape[0] if len(shape) == 1 else shape, order=order)
+        shape = shape[0] if len(shape) == 1 else shape
+        return on_function(self, np.reshape, (), (self, shape, order), NO_PARAMS)
 
     def transpose(self, *axes: Any) -> Any:
-        return np.transpose(self, axes[0] if len(axes) == 1 else axes or None)
+        order = axes[0] if len(axes) == 1 else axes or None
+        order = range(self.ndim)[::-1] if order is None else axis_tuple(order, self.ndim)
+        return self._apply(shapes.transpose, (self,), {"axes": tuple(order)})
 
     def flatten(self, order: str = "C") -> Any:
         return self.ravel(order).copy()

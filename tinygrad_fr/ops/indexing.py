@@ -22,7 +22,7 @@ def is_basic(index: Index) -> bool:
 
 def may_repeat(index: Index) -> bool:
     """Only an array of integers can name the same element twice."""
-    return not is_basic(index) and any(np.ndim(p) and p.dtype.kind != "b" for p in index)
+    return not is_basic(index) and any(getattr(p, "ndim", 0) and p.dtype.kind != "b" for p in index)
 
 
 def traced_parts(parts: Iterable[Any]) -> list[Any]:
@@ -119,7 +119,7 @@ def _getitem(x: Any, index: Index) -> Any:
 def _scatter(*pieces: Any, indices: tuple[Index, ...], shape: tuple[int, ...]) -> Any:
     if traced := traced_parts([*pieces, *(part for index in indices for part in index)]):
         return traced[0]._apply(scatter, pieces, {"indices": indices, "shape": shape})
-    total = np.zeros(shape, np.result_type(pieces[0]))
+    total = np.zeros(shape, getattr(pieces[0], "dtype", float))
     for piece, index in zip(pieces, indices):
         add_at(total, index, piece)
     return total
@@ -165,6 +165,20 @@ setitem: Op = Op(
     lambda g, out, x, value, index: Pieces(x, [], later=(g, index)),
     _blame_written,
     kind="other",
+)
+
+
+def _on_diagonal(x: Any, offset: int) -> Index:
+    rows = np.arange(max(-offset, 0), min(x.shape[-2], x.shape[-1] - offset))
+    return ..., rows, rows + offset
+
+
+diagonal = Op(
+    "diagonal",
+    lambda x, offset: x[_on_diagonal(x, offset)] if priority(x) else x.diagonal(offset, -2, -1),
+    lambda g, out, x, offset: Pieces(x, [(g, _on_diagonal(x, offset))]),
+    kind="move",
+    views=True,
 )
 
 

@@ -51,25 +51,21 @@ def _blame_winners(g: Any, out: Any, x: Any, axis: Axis, keepdims: bool) -> Any:
     return restore_axes(g, x, axis, keepdims) / ties * winners
 
 
-def _product_of_others(rows: Any) -> Any:
-    """For each element, the product of the rest of its row. Not dividing keeps zeros exact."""
-    height, width = rows.shape
-    if width <= 1:
-        return np.ones(rows.shape, rows.dtype)
-    if width % 2:
-        rows = np.concatenate([rows, np.ones((height, 1), rows.dtype)], axis=1)
-    half = rows.shape[1] // 2
-    left, right = rows[:, :half], rows[:, half:]
-    other_pairs = _product_of_others(left * right)
-    return np.concatenate([other_pairs * right, other_pairs * left], axis=1)[:, :width]
+def _product_before(rows: Any) -> Any:
+    ones = np.ones((len(rows), 1), rows.dtype)
+    return cumprod(np.concatenate([ones, rows], 1), axis=1)[:, :-1]
 
 
 def _blame_factors(g: Any, out: Any, x: Any, axis: Axis, keepdims: bool) -> Any:
+    """The product of the others: those before, times those after. Not dividing keeps zeros."""
     axes = reduced_axes(x, axis)
     order = [position for position in range(x.ndim) if position not in axes] + list(axes)
     moved = x.transpose(order)
-    others = _product_of_others(moved.reshape(out.size, count(x, axis))).reshape(moved.shape)
-    return restore_axes(g, x, axis, keepdims) * others.transpose(np.argsort(order).tolist())
+    rows = moved.reshape(out.size, count(x, axis))
+    others = (_product_before(rows) * _product_before(rows[:, ::-1])[:, ::-1]).reshape(moved.shape)
+    return restore_axes(g, x, axis, keepdims) * others.transpose(
+        [order.index(n) for n in range(x.ndim)]
+    )
 
 
 def _blame_earlier(g: Any, out: Any, x: Any, axis: int) -> Any:
@@ -120,7 +116,7 @@ def _cumprod(x: Any, axis: int) -> Any:
     return accumulated(np.multiply, x, axis) if priority(x) else x.cumprod(axis)
 
 
-cumprod = Op("cumprod", _cumprod, _blame_earlier_factors, kind="other")
+cumprod: Op = Op("cumprod", _cumprod, _blame_earlier_factors, kind="other")
 
 
 def _norm(x: Any, axis: Axis, keepdims: Any) -> Any:
@@ -128,9 +124,11 @@ def _norm(x: Any, axis: Axis, keepdims: Any) -> Any:
 
 
 def _direction(x: Any, axis: Axis) -> Any:
-    """x / ‖x‖, and 0 at the zero vector. Scaled first, its squares stay within range."""
-    if not x.size:
-        return x
+    """x / ‖x‖, and 0 at the zero vector. If its squares are out of range, it is scaled first."""
+    if not priority(x):
+        limits, length = np.finfo(x.dtype), _norm(x, axis, True)
+        if not x.size or limits.tiny**0.25 < length.min() <= length.max() < np.inf:
+            return x / length
     largest = np.maximum.reduce(abs(x), axis, keepdims=True)
     scaled = x / (largest + (largest == 0))
     return scaled / (_norm(scaled, axis, True) + (largest == 0))

@@ -16,7 +16,8 @@ def axis_index(axis: Any, ndim: int) -> int:
 
 
 def axis_tuple(axes: Any, ndim: int) -> tuple[int, ...]:
-    return tuple([axis_index(axis, ndim) for axis in (axes if np.iterable(axes) else [axes])])
+    is_single = type(axes) is int or not np.iterable(axes)
+    return tuple([axis_index(axis, ndim) for axis in ([axes] if is_single else axes)])
 
 
 def in_dtype_of(like: Any, result: Any) -> Any:
@@ -46,9 +47,17 @@ transpose = Op(
     kind="move",
     views=True,
 )
+
+
+def _broadcast_to(x: Any, shape: tuple[int, ...]) -> Any:
+    if isinstance(x, np.generic):  # As for every sum's blame. NumPy's own is five times slower.
+        return np.ndarray(shape, x.dtype, x.data, 0, (0,) * len(shape))
+    return np.broadcast_to(x, shape)
+
+
 # The walk undoes broadcasting for every op, so this rule has nothing left to do.
 broadcast_to = Op(
-    "broadcast_to", np.broadcast_to, lambda g, out, x, shape: g, kind="move", views=True
+    "broadcast_to", _broadcast_to, lambda g, out, x, shape: g, kind="move", views=True
 )
 
 

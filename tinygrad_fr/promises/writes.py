@@ -36,13 +36,15 @@ def moved(tensor: Any, op: Op, params: Params, handle: Callable[..., Any]) -> An
     """``op(tensor)`` as a view where NumPy gives one, and else as a copy."""
     is_advanced = op is getitem and not is_basic(params["index"])
     is_copy = _is_number(tensor) and op is not broadcast_to
-    if is_copy or (is_advanced and traced_parts(params["index"])):
-        (node,), (value,) = sources([tensor])
-        return handle(record(op, (node,), (value,), params, op.forward(value, **params)))
+    if is_copy or (is_advanced and (tensor._view is None or traced_parts(params["index"]))):
+        node = tensor._current()
+        return handle(record(op, (node,), (node.value,), params, op.forward(node.value, **params)))
     parent = view_of(tensor)
     positions = None if is_advanced else op.forward(parent.positions, **params)
     view = View(parent.memory, positions, parent, op, params)
-    if type(positions) is np.ndarray and np.may_share_memory(positions, parent.positions):
+    if type(positions) is np.ndarray and (
+        op is getitem or np.may_share_memory(positions, parent.positions)
+    ):
         return handle(None, view)
     copy = handle(view.current())
     copy._is_element = op is getitem and not copy.shape
@@ -176,7 +178,8 @@ def _is_number(tensor: Any) -> bool:
     view = tensor._view
     if view is not None and view.parent is not None:
         return False
-    return isinstance(layout_of(tensor._node.value), np.generic)
+    value = tensor._node.value
+    return type(value) is not np.ndarray and isinstance(layout_of(value), np.generic)
 
 
 def _writable_view(tensor: Any) -> View:

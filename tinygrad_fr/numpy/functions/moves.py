@@ -11,17 +11,16 @@ import numpy as np
 
 from ...core.op import priority
 from ...ops import indexing, shapes
-from ...ops.shapes import axis_index
+from ...ops.shapes import axis_index, axis_tuple
 from ...promises.snapshots import frozen_index
-from ...transforms.trees import flatten
+from ...transforms.trees import flatten, mapped
 from ..conversion import as_operand, plain
 from .registry import implements, named
 
 
 def _as_settings(tree: Any) -> Any:
     """Indices and counts as they are now, whatever is written to them before ``backward()``."""
-    leaves, rebuild = flatten(tree)
-    return rebuild(deepcopy(plain(leaf)) for leaf in leaves)
+    return mapped(lambda _, leaf: leaf if type(leaf) is int else deepcopy(plain(leaf)), tree)
 
 
 def _rearranging(name: str, views: bool = False) -> Callable[..., Any]:
@@ -41,7 +40,6 @@ for _name in ("roll", "repeat", "tile", "resize", "delete", "take", "take_along_
     _rearranging(_name)
 for _name in ("rot90", "lib.stride_tricks.sliding_window_view"):
     _rearranging(_name, views=True)
-diagonal = _rearranging("diagonal", views=True)
 _padded_with_itself = _rearranging("pad")
 
 
@@ -97,6 +95,13 @@ def pad(x: Any, pad_width: Any, mode: Any = "constant", *, constant_values: Any 
 
 
 # Matrices
+
+
+@implements("diagonal")
+def diagonal(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
+    pair = axis_tuple((axis1, axis2), x.ndim)
+    x = x if pair == (x.ndim - 2, x.ndim - 1) else np.moveaxis(x, pair, (-2, -1))
+    return indexing.diagonal(x, offset=int(offset))
 
 
 @implements("diag")

@@ -17,7 +17,9 @@ implements("size")(lambda x, axis=None: x.size if axis is None else x.shape[axis
 
 
 def _as_shape(shape: Any) -> tuple[int, ...]:
-    return tuple(map(operator.index, shape if np.iterable(shape) else (shape,)))
+    return tuple(
+        map(operator.index, (shape,) if type(shape) is int or not np.iterable(shape) else shape)
+    )
 
 
 def _layout(x: Any) -> Any:
@@ -43,18 +45,13 @@ def ravel(x: Any, order: str = "C") -> Any:
     return reshape(x if _layout(x).flags.c_contiguous else x.copy(), x.size)
 
 
-@implements("transpose")
-def transpose(x: Any, axes: Any = None) -> Any:
-    order = tuple(range(x.ndim))[::-1] if axes is None else axis_tuple(axes, x.ndim)
-    return shapes.transpose(x, axes=order)
-
-
 @implements("flip")
 def flip(x: Any, axis: Any = None) -> Any:
     flipped = range(x.ndim) if axis is None else axis_tuple(axis, x.ndim)
     return x[tuple(slice(None, None, -1 if n in flipped else None) for n in range(x.ndim))]
 
 
+implements("transpose")(lambda x, axes=None: x.transpose(axes))
 implements("flipud")(lambda x: flip(x, 0))
 implements("fliplr")(lambda x: flip(x, 1))
 implements("broadcast_to")(lambda x, shape: shapes.broadcast_to(x, shape=_as_shape(shape)))
@@ -88,7 +85,7 @@ def _at_least(name: str) -> None:
 def _transposing(name: str) -> None:
     @implements(name)
     def transposed(x: Any, *args: Any, **kwargs: Any) -> Any:
-        return transpose(x, named(name)(np.empty(range(x.ndim)), *args, **kwargs).shape)
+        return x.transpose(named(name)(np.empty(range(x.ndim)), *args, **kwargs).shape)
 
 
 def _splitting(name: str, along: Any = None) -> None:
