@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from . import optim as optim
     from .check.compare import compare as compare
     from .check.gradcheck import gradcheck as gradcheck
-    from .check.report import Report as Report
+    from .check.report.report import Report as Report
     from .core.mode import no_grad as no_grad
     from .core.tensor import Tensor as Tensor
     from .core.tensor import tensor as tensor
@@ -33,8 +33,8 @@ if TYPE_CHECKING:
     from .show.plots import plot_decision_boundary as plot_decision_boundary
     from .show.plots import plot_descent as plot_descent
     from .show.plots import plot_gradient_sizes as plot_gradient_sizes
-    from .show.sheets.explain import explain as explain
-    from .show.terms.formula import formula as formula
+    from .show.explain import explain as explain
+    from .show.formula import formula as formula
     from .text.language import set_language as set_language
     from .training.fit import fit as fit
     from .training.history import History as History

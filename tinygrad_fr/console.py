@@ -43,6 +43,19 @@ def printable(text: str) -> str:
     return text.translate({ord(char): _in_ascii(char) for char in missing})
 
 
+class Printable(str):
+    """A text that keeps its characters, and only spells them out when it is printed."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
+
+    def __repr__(self) -> str:
+        return printable(super().__repr__())
+
+    def __format__(self, specification: str) -> str:
+        return format(str(self), specification)
+
+
 def _in_ascii(char: str) -> str:
     unaccented = unicodedata.normalize("NFKD", char).encode("ascii", "ignore").decode()
     return _SPELLED.get(char) or unaccented or "?"

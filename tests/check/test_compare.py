@@ -388,11 +388,11 @@ def test_the_source_of_a_nan_is_named():
     x = tg.tensor([3.0, -2.0], True, "x")
     with np.errstate(all="ignore"):
         for loss, given, words in [
-            (np.sum(np.tanh(np.log(x)) ** 2), [1, 1], ["log", "x = -2", "[1]"]),
-            (np.sum(np.log(x)), [1 / 3, -0.5], ["log", "x = -2"]),
-            (np.sum(3 * np.sqrt((x + 2).named("u"))), [1, 1], ["sqrt", "u = 0"]),
-            (np.sum(x * tg.tensor([1, np.nan], name="X")), [1, 1], ["X holds NaN"]),
-            (np.sum(x), [1, np.inf], ["inf at [1]", "your backward pass"]),
+            (np.sum(np.tanh(np.log(x)) ** 2), [1, 1], ["log", "x[1] = −2"]),
+            (np.sum(np.log(x)), [1 / 3, -0.5], ["log", "x[1] = −2"]),
+            (np.sum(3 * np.sqrt((x + 2).named("u"))), [1, 1], ["sqrt", "u[1] = 0"]),
+            (np.sum(x * tg.tensor([1, np.nan], name="X")), [1, 1], ["X already holds NaN at [1]"]),
+            (np.sum(x), [1, np.inf], ["∞ at [1]", "your backward pass"]),
         ]:
             verdict = tg.compare(loss, {"x": given})["x"]
             assert verdict.cause == "not_finite"

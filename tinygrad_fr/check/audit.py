@@ -1,7 +1,5 @@
 """Checks autograd itself against finite differences, and finds the op at fault if they differ."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,20 +11,21 @@ from ..core.graph import between
 from ..core.node import Node
 from ..core.variable import Variable
 from ..core.walk import shares
+from ..reading.network import Network
+from ..reading.non_finite import describe_origin
+from ..text.language import listed
+from ..text.numbers import at_position, distinct, number
 from ..transforms.define_op import CustomOp
 from . import wording
-from .arguments import Call, Input
-from .caveats import caveats
-from .claims import Claim
-from .differences import Differences, differences
-from .factors import Factor, Factors
-from .kinks import Kinks
-from .network import Network, precision_of
-from .non_finite import describe_origin, forward_origin
-from .report import Verdict
-from .rounding import loss_noise
-from .verdicts import Options
-from .wording import at_position, listed
+from .diagnosis.factors import Factor, Factors
+from .given.arguments import Call, Input
+from .given.claims import Claim
+from .judge import Options
+from .report.report import Verdict
+from .truth.caveats import caveats
+from .truth.differences import Differences, differences
+from .truth.kinks import Kinks
+from .truth.rounding import graph_precision, loss_noise, precision_of
 
 _NUDGE = 1e-3  # How far to step off a kink.
 
@@ -50,11 +49,12 @@ class Audit:
         self.weights = _random_weights(result.shape)
         self.network = self._network_of(result)
         self.size = float(self.network.root.value)
-        self.kinks = Kinks(self.network, self.network.eps)
+        eps = graph_precision(self.network)
+        self.kinks = Kinks(self.network, eps)
         self.blurred: list[Input] = []
         self.on_a_kink = False
         self._require_repeatable(inputs[0])
-        self.noise = loss_noise(self.network)
+        self.noise = loss_noise(self.network, eps)
         self.verdicts = {x: found for x in inputs if (found := self._verdict(x)) is not None}
 
     def notes(self) -> list[str]:
@@ -84,7 +84,7 @@ class Audit:
             )
 
     def _verdict(self, x: Input) -> Verdict | None:
-        gradient = np.array(self.network.exact(x.node), np.float64)
+        gradient = np.array(self.network.blame(x.node), np.float64)
         verdict = Verdict(
             name=x.name,
             causes=(),
@@ -94,10 +94,9 @@ class Audit:
             autograd=gradient[()],
             max_rel_error=np.inf,
             nodes=(x.node, *([x.original._node] if isinstance(x.original, Variable) else [])),
-            place=self.network.place(x.node),
+            place=(False, -self.network.layer(x.node)),
         )
-        if forward_origin(self.network) or not np.isfinite(gradient).all():
-            message = describe_origin(self.network, x.node, self.lang)
+        if message := describe_origin(self.network, [x.node], self.network.labels, self.lang):
             return replace(verdict, causes=("not_finite",), message=message)
 
         measured = differences(partial(self._evaluate, x), x.value, gradient, self.noise)
@@ -120,7 +119,7 @@ class Audit:
     def _beside_the_kink(self, x: Input) -> Differences:
         step = np.random.default_rng(0).uniform(-_NUDGE, _NUDGE, x.value.shape)
         moved = Input(x.name, x.path, x.as_numbers(x.value + step * (1 + abs(x.value))))
-        gradient = self._network_of(self.call.on_nodes([moved])).exact(moved.node)
+        gradient = self._network_of(self.call.on_nodes([moved])).blame(moved.node)
         return differences(partial(self._evaluate, x), moved.value, gradient, self.noise)
 
     def _accuse(self, x: Input, verdict: Verdict, measured: Differences) -> Verdict:
@@ -135,10 +134,10 @@ class Audit:
         at = at_position(worst, lang) if measured.by_element else wording.ALONG_A_DIRECTION(lang)
         yield wording.DISAGREE(lang, at=at)
         if not self.options.hints_only:
-            autograd, numeric = wording.distinct(measured.claimed[worst], measured.numeric[worst])
+            autograd, numeric = distinct(measured.claimed[worst], measured.numeric[worst])
             yield wording.BOTH_SLOPES(lang, autograd=autograd, numeric=numeric)
             if factor:
-                yield wording.CONSTANT_RATIO(lang, factor=wording.number(factor.value))
+                yield wording.CONSTANT_RATIO(lang, factor=number(factor.value, 6))
         culprit = next(_faulty_rules(self.network, x.node), None)
         yield wording.BAD_RULE(lang, **culprit) if culprit else wording.CUT(lang)
         if (
@@ -198,5 +197,5 @@ def _is_faulty(node: Node, op: CustomOp, position: int) -> bool:
     only = [rule if i == position else None for i, rule in enumerate(op.rules)]
     found = [share for _, share in shares(node, weights, rules=only)]
     gradient = found[0] if found else np.zeros(np.shape(inputs[position]))
-    noise = 4 * precision_of(out) * float(np.sum(abs(out * weights)))
+    noise = 4 * precision_of([out]) * float(np.sum(abs(out * weights)))
     return bool(differences(forward, inputs[position], gradient, noise).wrong.any())

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from ..reading.graph import node_of
+from ..reading.network import Network
 from ..text.language import chosen_language
-from .claims import Claim, claims_of
-from .network import Network
-from .report import Report
-from .verdicts import Judge, Options
+from .given.claims import Claim, claims_of
+from .judge import Judge, Options
+from .report.report import Report
 
 
 def compare(
@@ -62,4 +62,8 @@ def compare(
 
 def _unchecked(network: Network, claims: list[Claim]) -> list[str]:
     checked = {node for claim in claims for node in claim.nodes}
-    return sorted(network.label(node) for node in network.parameters if node not in checked)
+    return sorted(
+        network.labels.get(node, network.names[node])
+        for node in network.parameters
+        if node not in checked
+    )

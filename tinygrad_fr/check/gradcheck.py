@@ -1,7 +1,5 @@
 """``tg.gradcheck``: a NumPy function, against finite differences and gradients derived by hand."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -9,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from ..core.mode import set_recording
-from ..text.language import chosen_language
-from ..transforms.run import checked_positions
+from ..reading.network import Network
+from ..text.language import chosen_language, listed
+from ..transforms.derivatives import checked_positions
 from . import wording
-from .arguments import Call, Input
 from .audit import Audit
-from .claims import Claim, by_key, checked
-from .network import Network, precision_of
-from .pairing import Pairing, pair_with_arguments
-from .report import Report
-from .verdicts import Judge, Options
-from .wording import listed
+from .given.arguments import Call, Input
+from .given.claims import Claim, by_key, checked
+from .given.pairing import Pairing, pair_with_arguments
+from .judge import Judge, Options
+from .report.report import Report
+from .truth.rounding import precision_of
 
 
 def gradcheck(
@@ -121,7 +119,7 @@ def _with_analytic(call: Call, inputs: list[Input], pairing: Pairing, options: O
     network = Network((np.sum(result) if result.size > 1 else result)._node)
     intermediates = by_key(network, pairing.others, [x.name for x in inputs])
     claims = checked([*pairing.claims, *intermediates])
-    judge = Judge(network, claims, options, precision_of(*call.inputs.values()))
+    judge = Judge(network, claims, options, precision_of(call.inputs.values()))
     verdicts = {verdict.name: verdict for verdict in judge.verdicts()}
     audit = _audit(call, [*claimed, *others], list(claimed), options, claimed)
     for found in audit.verdicts.values():

@@ -1,32 +1,9 @@
 """Everything a report says, in English and in French."""
 
-from collections.abc import Sequence
-from typing import Any
-
 from ..text.language import Phrase
 
-AND = Phrase(" and ", " et ")
 OR = Phrase(", or ", ", ou que ")
 COLON = Phrase(": ", " : ")
-_AT = Phrase(" at {index}", " en {index}")
-
-
-def number(x: Any, digits: int = 6) -> str:
-    return f"{float(x):.{digits}g}".replace("nan", "NaN")
-
-
-def distinct(x: Any, y: Any) -> tuple[str, str]:
-    """Two numbers, with enough digits to show that they differ."""
-    digits = next((n for n in range(6, 17) if number(x, n) != number(y, n)), 6)
-    return number(x, digits), number(y, digits)
-
-
-def at_position(position: Sequence[Any], lang: str) -> str:
-    return _AT(lang, index=list(map(int, position))) if len(position) else ""
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + (f", … (+{len(names) - most})" if len(names) > most else "")
 
 
 # The report
@@ -306,21 +283,6 @@ NOT_TRANSPOSED = Phrase(
 
 # NaN and infinity
 
-AN_INPUT = Phrase("an input", "une entrée")
-BAD_INPUT = Phrase(
-    "The loss is not finite, because {name} holds {value}{at}.",
-    "Le coût n’est pas fini, car {name} contient {value}{at}.",
-)
-BAD_VALUE = Phrase(
-    "The loss is not finite. That began at {op}, which gave {value}{at} for {inputs}.",
-    "Le coût n’est pas fini. Tout part de {op}, qui a donné {value}{at} pour {inputs}.",
-)
-BAD_SLOPE = Phrase(
-    "The gradient is not finite here. That began at {op}, whose derivative is not finite for "
-    "{inputs}.",
-    "Le gradient n’est pas fini ici. Tout part de {op}, dont la dérivée n’est pas finie pour "
-    "{inputs}.",
-)
 BAD_GRADIENT = Phrase(
     "Your gradient holds {value}{at}. The loss and autograd's gradient are finite, so it began "
     "in your backward pass.",

@@ -1,1 +1,5 @@
-"""One reading of a graph, which checks, pictures and explanations share."""
+"""One reading of a graph, which checks, pictures and explanations share.
+
+``graph`` has the values and the blames. ``network`` adds what a course would see in them:
+``activations``, ``costs``, ``layers`` and ``names``. ``non_finite`` says where a NaN began.
+"""

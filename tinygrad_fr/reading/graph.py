@@ -1,82 +1,127 @@
-"""What pictures, explanations and reports read from a graph. Nothing here changes a ``.grad``."""
+"""A snapshot of a graph: its nodes, their values and their blames. No ``.grad`` changes."""
 
-from collections.abc import Container, Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
 from ..core.backward import blames, seed_for
-from ..core.graph import ancestors
-from ..core.node import Node
+from ..core.node import Node, ReleasedGraphError
 from ..core.variable import Variable
-from ..core.walk import Shares, Sharing, shares, walk
-from ..ops.indexing import Pieces, in_one_piece
+from ..core.walk import Shares, shares
+from ..ops.activations import log_odds, softmax
+from ..ops.indexing import Pieces, setitem
+from ..ops.losses import bce_after_sigmoid
 from ..promises.draft import Draft
-from ..promises.saturation import down_to_squashing
+from ..promises.saturation import SQUASHING, bypassed, down_to_squashing
 from ..promises.zero_blame import Paths
-
-# An array filled in a loop has a version for each write. Only the last ones get their blame kept.
-_MOST_DRAFT_ELEMENTS = 10**7
+from .again import shaped
+from .models import state_names
 
 
 class Graph:
-    """All that ``root`` was computed from, inputs before results, with values and blames.
-
-    A root of many elements is summed.
-    """
+    """All that ``root`` was computed from, inputs before results. A root of many is summed."""
 
     def __init__(self, root: Node) -> None:
-        self.root = root
-        self.nodes = ancestors(root)
-        self.values = _forward_values(self.nodes)
-        self._seed = seed_for(root, np.ones(np.shape(root.value)))
-        drafts = [node for node in reversed(self.nodes) if type(node.value) is Draft]
-        totals = accumulate(node.value.size for node in drafts)
-        skipped = [node for node, size in zip(drafts, totals) if size > _MOST_DRAFT_ELEMENTS]
-        wanted = set(self.nodes).difference(skipped)
-        with np.errstate(all="ignore"):
-            self.blames = blames(root, self._seed, wanted) if root.tracked else {}
+        self.root, self.seed = root, seed_for(root, np.ones(np.shape(root.value)))
+        self.nodes = _in_order(root)
+        self.parameters = [node for node in self.nodes if node.tracked and not node.depth]
+        self.bypassed = {node for loss in self.nodes if loss.shortcut for node in bypassed(loss)}
+        self.state_names = state_names(self.nodes)
+        self._constants: dict[Any, Node] = {}
+
+        # As the forward pass saw them, whatever has been written to a leaf since.
+        self.values = {node: node.saved[0] if node.depth else node.value for node in self.nodes}
+        for node in reversed(self.nodes):
+            for parent, value in zip(node.inputs, node.saved[1:]):
+                if parent is not None and not parent.depth:
+                    self.values[parent] = value
+
+        # An array filled in a loop has a draft for each write: too many to keep the blame of all.
+        self.blames: dict[Node, Any] = {}
+        self.keep_blame(node for node in self.nodes if type(node.value) is not Draft)
+
+    def keep_blame(self, nodes: Iterable[Node]) -> None:
+        if wanted := {node for node in nodes if node.tracked and node not in self.blames}:
+            with np.errstate(all="ignore"):
+                self.blames |= blames(self.root, self.seed, wanted)
+
+    def blame(self, node: Node) -> Any:
+        """∂root/∂node, which is zero where blame does not arrive."""
+        return self.blames[node] if node in self.blames else np.zeros_like(node.value)
+
+    @cached_property
+    def users(self) -> dict[Node, list[Node]]:
+        """The nodes that each node is an input of."""
+        users = defaultdict(list)
+        for node in self.nodes:
+            for parent in filter(None, dict.fromkeys(node.inputs)):
+                users[parent].append(node)
+        return users
+
+    def sources(self, node: Node) -> list[Node | None]:
+        """A node's inputs, with a leaf for each plain array, and None for each bare number."""
+        return list(map(self._source, node.inputs, node.saved[1:]))
+
+    def _source(self, parent: Node | None, value: Any) -> Node | None:
+        if parent and (parent.depth or parent.tracked or parent.name or parent in self.state_names):
+            return parent
+        if not np.ndim(value):
+            return None
+        # Only its content says that a plain array is the one that another op used.
+        return parent or self._constants.setdefault((value.shape, value.tobytes()), Node(value))
 
     @cached_property
     def paths(self) -> Paths:
-        return Paths(self.root, self._seed)
+        return Paths(self.root, self.seed)
 
-    def shares(
-        self,
-        node: Node,
-        blame: Any,
-        within: Container[Node] | None = None,
-        saved: Sequence[Any] = (),
-    ) -> Shares:
-        """What a node's own rules pass on, with nothing along a path that was not taken."""
-        try:
-            found = shares(node, blame, within, saved)
-            if not any(type(share) is not Pieces and np.isnan(share).any() for _, share in found):
-                return found
-        except ArithmeticError:  # Python floats raise where NumPy's give infinity.
-            pass
-        return self.paths.shares(node, blame, within, saved)
+    def shares(self, node: Node, blame: Any) -> Shares:
+        """What a node passes on: nothing along a path not taken, and no ∞ × 0 if it saturates."""
+        found = shares(node, blame, None, shaped(node, node.saved))
+        if all(type(share) is Pieces or np.isfinite(share).all() for _, share in found):
+            return found
+        if node.op in SQUASHING and self.saturates(node) and np.isinf(blame).any():
+            return [(p, np.where(np.isfinite(s), s, self._exact[node])[()]) for p, s in found]
+        return self.paths.shares(node, blame)
 
     def slopes(self, node: Node, blame: Any) -> Shares:
         """The same for a local derivative, which is what it is even where no blame arrives."""
-        by_rules = self.shares if np.any(self.blames.get(node, 0)) else shares
-        return by_rules(node, blame, None, _shaped(node))
+        if np.any(self.blames.get(node, 0)):
+            return self.shares(node, blame)
+        return shares(node, blame, None, shaped(node, node.saved))
 
-    def shortcut_shares(self, loss: Any) -> dict[Node, Any]:
-        """The exact share of ∂L/∂z that a loss's shortcut takes past each of its sigmoids."""
-        shortcut = loss.shortcut
-        delta = shortcut.op.rules[0](self.blames[loss], *shortcut.saved, **shortcut.params)
-        return down_to_squashing(loss, loss.inputs[0], delta, self.shares)
+    def saturates(self, node: Node) -> bool:
+        """Whether its blame is infinite only because a prediction has rounded to 0 or 1."""
+        return node in self.bypassed and bool(np.isinf(self.blames.get(node, 0)).any())
+
+    @cached_property
+    def _exact(self) -> dict[Node, Any]:
+        """The share of ∂L/∂z that the log losses' shortcuts take past each sigmoid or softmax."""
+        found: dict[Node, Any] = defaultdict(float)
+        for loss in self.blames:
+            if shortcut := loss.shortcut:
+                rule = bce_after_sigmoid.rules[0]
+                delta = rule(self.blames[loss], *shortcut.saved, **shortcut.params)
+                for node, share in down_to_squashing(loss, loss.inputs[0], delta, shares).items():  # type: ignore[arg-type]
+                    if node.op is softmax:
+                        share = log_odds.rules[0](share, *node.saved, **node.params)
+                    found[node] += share
+        return found
 
 
-def blame_everywhere(root: Node, seed: Any, sharing: Sharing) -> dict[Node, Any]:
-    """The blame of every node that a walk reaches, when ``sharing`` passes it on."""
-    found: dict[Node, Any] = {}
-    for node, blame in walk(root, seed, lambda node, _: sharing(node, found[node])):
-        found[node] = in_one_piece(blame)
-    return found
+def _in_order(root: Node) -> list[Node]:
+    """By depth, then from left to right. Whoever reads a draft comes before its next write."""
+    seen: dict[Node, None] = {}
+    pending = [root]
+    while pending:
+        if (node := pending.pop()) not in seen:
+            if node.depth and node.op is None:
+                raise ReleasedGraphError
+            seen[node] = None
+            pending += filter(None, reversed(node.inputs))
+    return sorted(seen, key=lambda node: 2 * node.depth + (node.op is setitem))
 
 
 def node_of(variable: Any, what: str = "The root") -> Node:
@@ -86,36 +131,3 @@ def node_of(variable: Any, what: str = "The root") -> Node:
             "from .data or .item(), or computed from plain arrays alone, has no graph."
         )
     return variable._current()
-
-
-def _shaped(node: Node) -> list[Any]:
-    return [np.float64(x) if type(x) is float else x for x in node.saved]
-
-
-def _forward_values(nodes: Sequence[Node]) -> dict[Node, Any]:
-    """Each node's value as the forward pass saw it, whatever has been written to it since."""
-    values = {node: node.saved[0] if node.depth else node.value for node in nodes}
-    for node in reversed(nodes):
-        for parent, value in zip(node.inputs, node.saved[1:]):
-            if parent is not None and not parent.depth:
-                values[parent] = value
-    return values
-
-
-def first_non_finite(nodes: Sequence[Node], values: dict[Node, Any]) -> Node | None:
-    """Where the NaN or infinity in the last of ``nodes`` began, or None if that one is finite.
-
-    Only a trail of non-finite values is followed, so a branch that was rejected is not accused.
-    """
-    node = nodes[-1]
-    if _is_finite(values[node]):
-        return None
-    while True:
-        broken = [p for p in node.inputs if p is not None and not _is_finite(values[p])]
-        if not broken:
-            return node
-        node = broken[0]
-
-
-def _is_finite(value: Any) -> bool:
-    return bool(np.isfinite(value).all())

@@ -1,88 +1,126 @@
-"""Finds the course's layers in a graph: o = Wx + B, then y = σ(o)."""
+"""Finds the course's layers, o = Wx + B and then y = f(o), in a model or in plain NumPy."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Mapping
+from typing import NamedTuple
 
 from ..core.node import Node
-from ..nn.layers import Dropout, Linear
-from ..nn.naming import LayerCall, layer_calls
-from ..ops.products import linear
+from ..nn.layers import Dropout
+from ..ops.elementwise import add, subtract
+from ..ops.products import linear, matmul
 from ..text.language import Phrase
+from .activations import Activation
+from .again import Values
+from .graph import Graph
+from .models import ModuleCall, module_calls
 
 _LAYER = Phrase("Layer {number}", "Couche {number}")
 
 
-@dataclass(eq=False)
-class Layer:
-    """One call of a module with parameters, and the calls without any that follow it."""
-
+class Layer(NamedTuple):
     number: int
-    calls: list[LayerCall]
-    parameters: set[Node]
-    o: Node
-    y: Node  # The same node as o, where no activation follows.
-    is_linear: bool
+    sums: list[Node]  # Its o: one for each time that it ran, and none in a network of Values.
+    description: str  # Its modules, if it has some.
 
     def title(self, lang: str) -> str:
-        return _LAYER(lang, number=self.number) if self.is_linear else f"Module {self.number}"
-
-    def description(self) -> str:
-        """Its modules, as printing the model shows them."""
-        return " → ".join(
-            f"({call.name}) " * bool(call.name)
-            + f"{type(call.module).__name__}({call.module.extra_repr()})".removesuffix("()")
-            for call in self.calls
-        )
+        is_module = self.description and not self.sums
+        return f"Module {self.number}" if is_module else _LAYER(lang, number=self.number)
 
 
-def layers_of(nodes: Sequence[Node]) -> list[Layer]:
-    layers: list[Layer] = []
-    ending_at: dict[Node, Layer] = {}
-    parameters: dict[int, set[Node]] = {}  # Of each module, which may be called many times.
-    for call in layer_calls(nodes):
-        key = id(call.module)
-        if key not in parameters:
-            parameters[key] = {parameter._node for parameter in call.module.parameters()}
-        if parameters[key]:
-            o = call.output
-            is_linear = isinstance(call.module, Linear) and o.op is linear
-            layer = Layer(len(layers) + 1, [call], parameters[key], o, o, is_linear)
-            layers.append(layer)
-        elif len(call.inputs) == 1 and call.inputs[0] in ending_at:
-            layer = ending_at.pop(call.inputs[0])
-            layer.calls.append(call)
-            if layer.y is layer.o and not isinstance(call.module, Dropout):
-                layer.y = call.output
-        else:
-            continue
-        ending_at[call.output] = layer
-    _find_function_activations(nodes, [layer for layer in layers if layer.y is layer.o])
-    return layers
+class Layers:
+    """Each weighted sum, or other module with parameters, starts a layer.
+
+    Values have no such op, so in a graph without any, each activation ends a layer instead.
+
+    Attributes:
+        numbers: the layer of each node, from 1. What follows the last one counts as one more.
+        letters: which nodes are the x, W, B, o or y of their layer.
+        shown: the layers by number, or nothing if the graph does not look like a network.
+    """
+
+    def __init__(self, graph: Graph, activations: Mapping[Node, Activation]) -> None:
+        self.calls = calls = list(module_calls(graph.nodes))
+        sums = _weighted_sums(graph)
+        modules = {call.output: call.inputs for call in calls if list(call.module.parameters())}
+        starts = sums.keys() | modules.keys()
+        ends = {*activations, *_other_activations(graph, calls, modules, activations)}
+        counts = _count(graph.nodes, starts or ends, modules)
+        anchors = starts | ends | {call.output for call in calls}
+
+        # Any other node is part of the first layer that uses it.
+        self.numbers: dict[Node, int] = {}
+        for node in reversed(graph.nodes):
+            above = [self.numbers[user] for user in graph.users[node]] or [counts[graph.root] + 1]
+            self.numbers[node] = (node in anchors and counts[node]) or min(above)
+
+        self.letters = {node: "y" for node in ends | modules.keys() if starts and counts[node]}
+        for end in ends & activations.keys():
+            self.letters.pop(activations[end].source, None)
+        for o, parts in reversed(sums.items()):  # A layer used twice keeps its first names.
+            self.letters |= {n: k for n, k in parts.items() if n and (k != "x" or counts[o] == 1)}
+            self.letters[o] = "o"
+            self.numbers |= {node: 1 for node in parts if node and self.letters.get(node) == "x"}
+
+        weighted = {self.numbers[node] for node in graph.parameters} - {counts[graph.root] + 1}
+        is_network = modules or (sums and (ends or counts[graph.root] > 1)) or len(weighted) > 1
+        self.letters = self.letters if is_network else {}
+        self.shown = {
+            k: Layer(
+                k,
+                [o for o in sums if counts[o] == k],
+                " → ".join(dict.fromkeys(c.label for c in calls if counts[c.output] == k)),
+            )
+            for k in (range(1, counts[graph.root] + 1) if is_network else ())
+        }
 
 
-def _find_function_activations(nodes: Sequence[Node], layers: list[Layer]) -> None:
-    """An activation may be a plain function, as in ``tg.relu(self.hidden(x))``."""
-    users = defaultdict(list)
-    for node in nodes if layers else ():
-        for parent in node.inputs:
-            users[parent].append(node)
-    for layer in layers:
-        if len(users[layer.o]) == 1:
-            user = users[layer.o][0]
-            if len(user.inputs) == 1 and user.op and user.op.kind in ("elementwise", "other"):
-                layer.y = user
+def parameter_behind(node: Node | None) -> Node | None:
+    """The parameter that ``node`` is, or is a transposed or reshaped view of."""
+    while node is not None and node.op and node.op.kind == "move" and len(node.inputs) == 1:
+        node = node.inputs[0]
+    return node if node is not None and node.tracked and not node.depth else None
 
 
-def members(layers: Sequence[Layer]) -> dict[Node, Layer]:
-    """The layer that computed each node, or that first used it as a parameter."""
-    owner: dict[Node, Layer] = {}
-    for layer in layers:
-        inputs, own = layer.calls[0].inputs, layer.parameters
-        pending = [layer.y, layer.calls[-1].output]
-        while pending:
-            node = pending.pop()
-            if node not in owner and node not in inputs and (node.depth or node in own):
-                owner[node] = layer
-                pending += filter(None, node.inputs)
-    return owner
+def _weighted_sums(graph: Graph) -> dict[Node, dict[Node | None, str]]:
+    """Each o, with the letters of what it is made of."""
+    sums: dict[Node, dict[Node | None, str]] = defaultdict(dict)
+    for node in graph.nodes:
+        if node.op is linear:
+            sums[node] = dict(zip(graph.sources(node), "xWB"))
+        elif node.op is matmul and len({*map(parameter_behind, node.inputs)}) == 2:
+            left, right = map(parameter_behind, node.inputs)
+            x = graph.sources(node)[bool(left)]
+            parts = {} if left and right else {left or right: "W", x: "x"}
+            while len(users := graph.users[node]) == 1 and users[0].op in (add, subtract):
+                other = users[0].inputs[users[0].inputs[0] is node]
+                if not (parameter_behind(other) or (other and other.op is matmul)):
+                    break
+                parts[parameter_behind(other)], node = "B", users[0]
+            sums[node] |= parts
+    return sums
+
+
+def _other_activations(
+    graph: Graph, calls: list[ModuleCall], modules: Values, known: Mapping[Node, Activation]
+) -> Iterator[Node]:
+    """Whatever function or module a model applies to a layer's output, such as LogSoftmax."""
+    bare = modules.keys() - {activation.source for activation in known.values()}
+    for module, _, inputs, output in calls:
+        if len(inputs) == 1 and inputs[0] in bare and output not in modules:
+            bare.remove(inputs[0])
+            yield from () if isinstance(module, Dropout) else [output]
+    for user, *others in filter(None, map(graph.users.get, bare)):
+        if not others and len(user.inputs) == 1 and user.op.kind in ("elementwise", "other"):  # type: ignore[union-attr]
+            yield user
+
+
+def _count(nodes: list[Node], marks: Container[Node], modules: Values) -> dict[Node | None, int]:
+    """The most ``marks`` on a path up to each node. A module is one, whatever it holds."""
+    counts: dict[Node | None, int] = defaultdict(int)
+    for node in nodes:
+        counts[node] = max([counts[parent] for parent in node.inputs], default=0)
+        if node in modules:
+            counts[node] = max([counts[node], 1, *(counts[x] + 1 for x in modules[node])])
+        elif node in marks:
+            counts[node] += 1
+    return counts

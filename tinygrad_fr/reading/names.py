@@ -1,63 +1,64 @@
-"""A different name for each box: the user's, else the course's, else an automatic one."""
+"""A different name for each node: the user's, else the course's, else an automatic one."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from itertools import count
+from collections.abc import Iterable, Mapping
+
+import numpy as np
 
 from ..core.node import Node
-from ..ops.activations import sigmoid
 from ..ops.losses import mae, mse
-from .layers import Layer
+from .activations import Activation
+from .again import Values
+from .graph import Graph
+from .layers import Layers
 
-Sources = Callable[[Node], Sequence[Node | None]]
+_IN_A_PERCEPTRON = {"W": "W", "B": "b", "o": "z", "y": "a"}
 
 
-def names_for(boxes: Sequence[Node], suggested: Mapping[Node, str]) -> dict[Node, str]:
-    names: dict[Node, str] = {}
+def names_of(graph: Graph, layers: Layers, activations: Iterable[Activation]) -> dict[Node, str]:
+    """The names of all the parameters, and of the results that mean something."""
+    given: dict[Node, str] = {}
     uses = Counter[str]()
-    for node in boxes:
+    for node in graph.nodes:
         if node.name:
             uses[node.name] += 1
-            names[node] = node.name + f"#{uses[node.name]}" * (uses[node.name] > 1)
-    taken = set(names.values())
-    stems = {node: suggested.get(node) or _stem(node) for node in boxes if node not in names}
-    sharing = Counter(stems.values())
+            given[node] = node.name + f"#{uses[node.name]}" * (uses[node.name] > 1)
+    stems = dict.fromkeys(graph.parameters, "p") | graph.state_names
+    stems |= _course_names(graph, layers, activations)
+    in_order = {node: stems[node] for node in (*graph.nodes, *stems) if node in stems}
+    return numbered(in_order, given)
+
+
+def numbered(stems: Mapping[Node, str], given: Mapping[Node, str]) -> dict[Node, str]:
+    """``given``, and for each other node its stem, with a number if that is needed."""
+    stems = {node: stem for node, stem in stems.items() if node not in given}
+    names, taken, last = dict(given), set(given.values()), Counter[str]()
+    taken.update(stem for stem, uses in Counter(stems.values()).items() if uses > 1)
     for node, stem in stems.items():
-        if sharing[stem] > 1 or stem in taken:
-            prefix = stem + "#" * (len(stem) > 1)
-            stem = next(f"{prefix}{n}" for n in count(1) if f"{prefix}{n}" not in taken)
-        names[node] = stem
-        taken.add(stem)
+        name = stem
+        while name in taken:
+            last[stem] += 1
+            name = f"{stem}{'#' * (len(stem) > 1)}{last[stem]}"
+        names[node] = name
+        taken.add(name)
     return names
 
 
-def _stem(node: Node) -> str:
-    if node.depth:
-        return "a" if node.op is sigmoid else "u"
-    return "p" if node.tracked else "c"
-
-
-def course_names(
-    root: Node, boxes: Sequence[Node], layers: Sequence[Layer], sources: Sources
-) -> dict[Node, str]:
+def _course_names(graph: Graph, layers: Layers, activations: Iterable[Activation]) -> Values:
     """The perceptron's z, a, y and L, or the multilayer network's o, y, e and C."""
-    is_network = len(layers) > 1 or (bool(layers) and root.op in (mse, mae))
-    names: dict[Node | None, str] = {}
-    for node in boxes:
-        if node.op is sigmoid and node.inputs[0] and node.inputs[0].depth:
-            names[node.inputs[0]] = "z"
-        elif node.op and node.op.kind == "loss":
-            names[sources(node)[1]] = "e" if is_network or node.op in (mse, mae) else "y"
-    shown = set(boxes)
-    for layer in reversed(layers):  # A layer used twice keeps the names of its first use.
-        if shown.isdisjoint([layer.o, layer.y, *layer.parameters]):
-            continue
-        k = layer.number
-        W, B, o, y = (f"W{k}", f"B{k}", f"o{k}", f"y{k}") if is_network else ("W", "b", "z", "a")
-        names[layer.y] = y
-        if layer.is_linear:
-            names.update(zip([layer.o, *layer.o.inputs[1:]], [o, W, B]))
-            if k == 1 and (x := sources(layer.o)[0]):
-                names[x] = "X" if x.value.ndim > 1 else "x"
-    names.setdefault(root, "C" if is_network else "L")
+    is_network = len(layers.shown) > (0 if graph.root.op in (mse, mae) else 1)
+    squashing = [each for each in activations if each.kind in ("sigmoid", "softmax")]
+    names: dict[Node | None, str] = {each.output: "a" for each in squashing}
+    names[graph.root] = "C" if is_network else "L"
+    names |= {each.source: "z" for each in squashing if each.source.depth and each.sign > 0}
+    for node in graph.nodes:
+        if node.op and node.op.kind == "loss":
+            names[graph.sources(node)[1]] = "e" if is_network or node.op in (mse, mae) else "y"
+    for node, letter in layers.letters.items():
+        if letter == "x":
+            names[node] = "X" if np.ndim(node.value) > 1 else "x"
+        else:
+            names[node] = (
+                f"{letter}{layers.numbers[node]}" if is_network else _IN_A_PERCEPTRON[letter]
+            )
     return {node: name for node, name in names.items() if node}

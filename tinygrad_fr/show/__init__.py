@@ -1,1 +1,1 @@
-"""Shows a graph: as boxes and arrows, as a table of steps, as neurons, and in plots."""
+"""Shows a graph: its ``outline``, with formulas in ``terms``, as ``sheets`` or ``pictures``."""

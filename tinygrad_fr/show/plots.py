@@ -8,9 +8,9 @@ import numpy as np
 from ..core.mode import no_grad
 from ..extras import require
 from ..nn.module import Module, in_mode
-from ..nn.naming import parameter_names
 from ..numpy.conversion import as_operand, plain
-from ..reading.graph import Graph, node_of
+from ..reading.graph import node_of
+from ..reading.network import Network
 from ..text import palette
 from ..text.language import Phrase, chosen_language
 from ..text.numbers import number, typical_size
@@ -151,8 +151,9 @@ def plot_gradient_sizes(source: Any, *, ax: Any = None, lang: str | None = None)
     """
     lang = chosen_language(lang)
     layers: dict[str, list[Any]] = {}
-    for key, gradient in _named_gradients(source):
-        layers.setdefault(key.rpartition(".")[0] or key, []).append(np.ravel(gradient))
+    for layer, gradient in _gradients_by_layer(source):
+        if gradient is not None:
+            layers.setdefault(layer, []).append(np.ravel(gradient))
     if not layers:
         raise ValueError(
             "There is no gradient to plot. Pass a loss that depends on some parameters, or a "
@@ -177,16 +178,22 @@ def plot_gradient_sizes(source: Any, *, ax: Any = None, lang: str | None = None)
     return ax
 
 
-def _named_gradients(source: Any) -> list[tuple[str, Any]]:
+def _gradients_by_layer(source: Any) -> list[tuple[str, Any]]:
+    """A model's layers go by their modules' names, and others by their numbers."""
     if isinstance(source, Module):
         named = [(key, parameter._holder.grad) for key, parameter in source.named_parameters()]
     else:
-        graph = Graph(node_of(source, "What is not a model"))
-        nodes, blames = graph.nodes, graph.blames
-        leaves = [node for node in nodes if not node.depth and node.tracked]
-        names = parameter_names(nodes) or {n: n.name or f"p{i}" for i, n in enumerate(leaves, 1)}
-        named = [(key, blames.get(node)) for node, key in names.items()]
-    return [(key, gradient) for key, gradient in named if gradient is not None]
+        network = Network(node_of(source, "What is not a model"))
+        if not network.state_names:
+            layers = sorted(network.parameters, key=network.layer)
+            label = (
+                (lambda n: str(network.layer(n)))
+                if network.layers.shown
+                else network.names.__getitem__
+            )
+            return [(label(node), network.blames.get(node)) for node in layers]
+        named = [(key, network.blames.get(node)) for node, key in network.state_names.items()]
+    return [(key.rpartition(".")[0] or key, gradient) for key, gradient in named]
 
 
 def _array(data: Any) -> Any:

@@ -1,1 +1,1 @@
-"""What is written for people: languages, numbers, markup and tables."""
+"""What is written for people: languages, numbers, markup, tables and LaTeX."""

@@ -1,5 +1,6 @@
 """The language of the text written for learners: English or French."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 LANGUAGES = ("en", "fr")
@@ -29,3 +30,10 @@ class Phrase(NamedTuple):
 
     def __call__(self, lang: str, /, **fields: Any) -> str:
         return (self.fr if lang == "fr" else self.en).format(**fields)
+
+
+AND = Phrase(" and ", " et ")
+
+
+def listed(names: Sequence[str], most: int = 8) -> str:
+    return ", ".join(names[:most]) + (f", … (+{len(names) - most})" if len(names) > most else "")

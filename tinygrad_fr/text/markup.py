@@ -15,6 +15,7 @@ from typing import Literal, TypeAlias
 from unicodedata import normalize
 
 from .palette import MUTED
+from .tables import html_row, in_columns
 
 
 @dataclass(frozen=True)
@@ -103,8 +104,7 @@ def _visible(char: str) -> str:
 
 
 def _aligned(rows: list[list[str]], kind: str) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    return "\n".join("[" + "  ".join(map(str.rjust, row, widths)) + "]" for row in rows)
+    return "\n".join(f"[{line}]" for line in in_columns(rows, str.rjust))
 
 
 plain = Format(
@@ -128,8 +128,7 @@ def _tagged(text: str) -> str:
 
 
 def _html_matrix(rows: list[list[str]], kind: str) -> str:
-    cells = ("".join(f"<td>{cell}</td>" for cell in row) for row in rows)
-    return '<table class="matrix">' + "".join(f"<tr>{row}</tr>" for row in cells) + "</table>"
+    return f'<table class="matrix">{"".join(map(html_row, rows))}</table>'
 
 
 def _dot_matrix(rows: list[list[str]], kind: str) -> str:

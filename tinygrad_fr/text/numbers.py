@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ _MOST_ELEMENTS = 24
 
 SATURATED = Phrase("saturated", "saturé")
 _RANGE = Phrase("from {low} to {high}", "de {low} à {high}")
+_AT = Phrase(" at {index}", " en {index}")
 _ALL = Phrase("all {value}", "{value} partout")
 
 
@@ -23,6 +25,16 @@ def number(x: Any, digits: int = 4) -> str:
         return "NaN"
     text = f"{x:.0f}" if 10**digits <= abs(x) < 1e7 else f"{x:.{digits}g}"
     return re.sub(r"e\+?(-?)0*", r"e\1", text).replace("inf", "∞").replace("-", "−")
+
+
+def distinct(x: Any, y: Any) -> tuple[str, str]:
+    """Two numbers, with enough digits to show that they differ."""
+    digits = next((n for n in range(6, 17) if number(x, n) != number(y, n)), 6)
+    return number(x, digits), number(y, digits)
+
+
+def at_position(position: Sequence[Any], lang: str) -> str:
+    return _AT(lang, index=list(map(int, position))) if len(position) else ""
 
 
 def count(n: int, lang: str) -> str:

@@ -1,7 +1,5 @@
 """Turns an outline into boxes and arrows for Graphviz."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from itertools import groupby
 from typing import Any
@@ -12,8 +10,8 @@ from ...text import palette
 from ...text.language import Phrase
 from ...text.markup import Matrix, Text, answer, equation, name, plain
 from ...text.numbers import quantity
-from ..boxes import Arrow, Box
-from ..outline import Outline
+from ..outline.boxes import Arrow, Box
+from ..outline.outline import Outline
 from ..sheets.paths import EXACT, chain_rule
 from ..sheets.sheet import caveats
 from .labels import label, line, wrapped
@@ -83,10 +81,8 @@ class Diagram:
                 looks = _LOOKS[box.role] | ({"penwidth": "3"} if box.on_path else {})
                 group.node(self.ids[box], self._box_label(box), id=self.ids[box], **looks)
             if layer:
-                title = label(
-                    line(layer.title(self._outline.lang), bold=True),
-                    line(layer.description(), palette.MUTED, 12),
-                )
+                modules = [line(layer.description, palette.MUTED, 12)] if layer.description else []
+                title = label(line(layer.title(self._outline.lang), bold=True), *modules)
                 group.attr(label=title, labelloc="t", margin="14", style="filled,rounded")
                 group.attr(color=palette.PANEL)
                 self.picture.subgraph(group)

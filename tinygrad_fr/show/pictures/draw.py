@@ -3,7 +3,7 @@
 import os
 from typing import Any
 
-from ..outline import Outline
+from ..outline.outline import Outline
 from ..sheets.sheet import table_of
 from .diagram import Diagram
 from .picture import Picture
@@ -35,7 +35,10 @@ def draw(
     True
     """
     outline = Outline(root, wrt, lang, every_op, max_boxes)
-    picture = Diagram(outline).picture
+    return finished(Diagram(outline).picture, outline, path)
+
+
+def finished(picture: Picture, outline: Outline, path: str | os.PathLike[str] | None) -> Picture:
     picture.table = table_of(outline)
     if path is not None:
         picture.write(path)

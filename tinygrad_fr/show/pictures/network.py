@@ -1,24 +1,26 @@
 """``tg.draw_network``: the textbook view of one sample, with neurons in columns."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ...core.mode import set_recording
+from ...core.node import Node
 from ...core.tensor import Tensor
 from ...nn.module import in_mode
 from ...numpy.conversion import as_operand, plain
+from ...ops.products import linear
 from ...reading.graph import node_of
-from ...reading.layers import Layer
+from ...reading.network import Network
 from ...text import palette
 from ...text.language import Phrase
 from ...text.markup import Text, equation, name
 from ...text.numbers import count, number
-from ..outline import Outline
-from ..sheets.sheet import table_of
+from ..outline.outline import Outline
+from .draw import finished
 from .labels import label, line
 from .picture import Picture
 
@@ -36,14 +38,6 @@ _LEGEND = Phrase(
     "Chaque arête porte son poids w. Plus elle est épaisse, plus la responsabilité |w × δ| "
     "qu’elle renvoie est grande.",
 )
-
-
-class Edge(NamedTuple):
-    column: int  # That of the neuron it leads to.
-    start: int
-    end: int
-    weight: float
-    blame: float
 
 
 def draw_network(
@@ -73,21 +67,15 @@ def draw_network(
     with in_mode(model, training=False), set_recording(True):
         cost = loss(model(sample), target)
     node_of(cost, "The loss")
-    outline = Outline(cost, lang=lang)
-    picture = _Network(outline, target, max_neurons).picture
-    picture.table = table_of(outline)
-    if path is not None:
-        picture.write(path)
-    return picture
+    outline = Outline(cost, None, lang)
+    return finished(_Columns(outline, target, max_neurons).picture, outline, path)
 
 
-class _Network:
+class _Columns:
     def __init__(self, outline: Outline, target: Any, max_neurons: int) -> None:
-        self.lang = lang = outline.lang
-        self.layers = _checked(outline.layers)
-        self.graph, self.blames = outline.graph, outline.blames
-        inputs = np.ravel(self.layers[0].o.saved[1])
-        self.widths = [inputs.size, *(layer.o.value.size for layer in self.layers)]
+        self.lang, network = outline.lang, outline.network
+        sums = _chain(network)
+        self.widths = [sums[0].saved[1].size, *(o.value.size for o in sums)]
         self.slots = [_slots(width, max_neurons) for width in self.widths]
         self.top = max(map(len, self.slots)) * _ROW_GAP / 2 + 22
         self.picture = Picture(
@@ -95,17 +83,15 @@ class _Network:
             node_attr={"shape": "plain"},
             edge_attr={"dir": "none", "tailport": "e", "headport": "w"},
         )
-        self._add_column(0, _INPUT(lang), " ", lambda i: _input_facts(i, inputs[i]))
-        for layer in self.layers:
-            title = layer.title(lang)
-            self._add_column(layer.number, title, layer.description(), self._facts_of(layer))
+        self._add_column(0, _INPUT(self.lang), " ", {"x": sums[0].saved[1]})
+        outputs = {network.layer(n): n for n, k in network.layers.letters.items() if k == "y"}
+        for layer, o in zip(network.layers.shown.values(), sums):
+            facts = {"o": o.value, "y": outputs.get(layer.number, o).value, "δ": network.blame(o)}
+            self._add_column(layer.number, layer.title(self.lang), layer.description or " ", facts)
         self._add_targets(np.ravel(plain(as_operand(target))))
-        self._add_edges([edge for layer in self.layers for edge in self._edges_into(layer)])
-        caption = label(
-            line(" ", size=6),
-            line(equation(name("C"), number(np.sum(outline.root.value))), size=17),
-            line(_LEGEND(lang), palette.MUTED),
-        )
+        self._add_edges([o.saved[2] for o in sums], [np.ravel(network.blame(o)) for o in sums])
+        cost = line(equation(name("C"), number(np.sum(outline.root.value))), size=17)
+        caption = label(line(" ", size=6), cost, line(_LEGEND(self.lang), palette.MUTED))
         self.picture.attr(label=caption, pad="0.15")
 
     def _centre(self, column: int, neuron: int | None) -> tuple[float, float]:
@@ -115,14 +101,7 @@ class _Network:
     def _put(self, identifier: str, text: str, x: float, y: float, **looks: str) -> None:
         self.picture.node(identifier, text, pos=f"{x:.1f},{y:.1f}!", **looks)
 
-    def _facts_of(self, layer: Layer) -> Callable[[int], list[str]]:
-        o, y = np.ravel(layer.o.value), np.ravel(layer.y.value)
-        delta = np.ravel(self.blames[layer.o])
-        return lambda i: [_fact("o", o[i]), _fact("y", y[i]), _fact("δ", delta[i], palette.BLAME)]
-
-    def _add_column(
-        self, column: int, title: str, subtitle: Text, facts: Callable[[int], list[str]]
-    ) -> None:
+    def _add_column(self, column: int, title: str, subtitle: Text, facts: dict[str, Any]) -> None:
         heading = label(line(title, size=15, bold=True), line(subtitle, palette.MUTED, 12))
         self._put(f"heading{column}", heading, column * _COLUMN_GAP, self.top)
         looks = {
@@ -140,39 +119,39 @@ class _Network:
                 hidden = count(self.widths[column] - len(self.slots[column]) + 1, self.lang)
                 more = line(_MORE(self.lang, n=hidden), palette.MUTED)
                 self._put(f"more{column}", label(line("…", size=20), more), x, y)
-            else:
-                self._put(f"n{column}_{neuron}", label(*facts(neuron), padding=1), x, y, **looks)
+                continue
+            lines = [_fact(letter, numbers.flat[neuron]) for letter, numbers in facts.items()]
+            if not column:
+                lines = [
+                    line(name(f"x{neuron + 1}")),
+                    line(number(facts["x"].flat[neuron]), size=12),
+                ]
+            self._put(f"n{column}_{neuron}", label(*lines, padding=1), x, y, **looks)
 
     def _add_targets(self, targets: Any) -> None:
         """One beside each output, or else the index of the right class under the heading."""
-        last = len(self.layers)
+        last = len(self.widths) - 1
         x = last * _COLUMN_GAP + _DIAMETER + 25
         one_each = targets.size == self.widths[last]
         below = " " if one_each else ", ".join(map(number, targets[:3]))
         heading = label(line(_TARGET(self.lang), size=15, bold=True), line(below, size=12))
         self._put("targets", heading, x + 20 * (not one_each), self.top)
-        for neuron in self.slots[last] if one_each else ():
-            if neuron is not None:
-                text = label(_fact(f"e{neuron + 1}", targets[neuron]))
-                looks = {"shape": "box", "style": "dashed", "color": palette.MUTED}
-                self._put(f"target{neuron}", text, x, self._centre(last, neuron)[1], **looks)
-
-    def _edges_into(self, layer: Layer) -> Iterator[Edge]:
-        o, column = layer.o, layer.number
-        delta, weights = self.blames[o], o.saved[2]
-        for end in self._neurons(column):
-            # What this neuron alone passes back is the layer's rule, run on its δ alone.
-            alone = np.where(np.arange(delta.size).reshape(delta.shape) == end, delta, 0)
-            shares = (s for node, s in self.graph.shares(o, alone) if node is o.inputs[0])
-            back = np.ravel(next(shares, np.zeros(weights.shape[1])))
-            for start in self._neurons(column - 1):
-                yield Edge(column, start, end, weights[end, start], back[start])
+        for neuron in self._neurons(last) if one_each else ():
+            text = label(_fact(f"e{neuron + 1}", targets[neuron]))
+            looks = {"shape": "box", "style": "dashed", "color": palette.MUTED}
+            self._put(f"target{neuron}", text, x, self._centre(last, neuron)[1], **looks)
 
     def _neurons(self, column: int) -> list[int]:
         return [neuron for neuron in self.slots[column] if neuron is not None]
 
-    def _add_edges(self, edges: list[Edge]) -> None:
-        sizes = np.nan_to_num(np.abs([edge.blame for edge in edges]))
+    def _add_edges(self, weights: list[Any], deltas: list[Any]) -> None:
+        edges = [
+            (column, start, end, W[end, start], W[end, start] * delta[end])
+            for column, (W, delta) in enumerate(zip(weights, deltas), 1)
+            for end in self._neurons(column)
+            for start in self._neurons(column - 1)
+        ]
+        sizes = np.nan_to_num(np.abs([blame for *_, blame in edges]))
         for (column, start, end, weight, _), share in zip(edges, sizes / (sizes.max() or 1)):
             self.picture.edge(
                 f"n{column - 1}_{start}",
@@ -188,12 +167,9 @@ class _Network:
             self._put(f"w{column}_{end}_{start}", text, x1 + t * (x0 - x1), y1 + t * (y0 - y1))
 
 
-def _fact(letter: str, value: float, colour: str = palette.INK) -> str:
+def _fact(letter: str, value: float) -> str:
+    colour = palette.BLAME if letter == "δ" else palette.INK
     return line(equation(name(letter), number(value)), colour, 12)
-
-
-def _input_facts(position: int, value: float) -> list[str]:
-    return [line(name(f"x{position + 1}")), line(number(value), size=12)]
 
 
 def _diameter(column: int) -> int:
@@ -207,23 +183,24 @@ def _slots(width: int, room: int) -> list[int | None]:
     return [*range(room // 2), None, *range(width - (room - 1) // 2, width)]
 
 
-def _checked(layers: list[Layer]) -> list[Layer]:
-    if not layers or not all(layer.is_linear for layer in layers):
+def _chain(network: Network) -> list[Node]:
+    """The o of each layer, provided that they can be drawn as columns."""
+    layers = network.layers.shown.values()
+    sums = [o for layer in layers for o in layer.sums]
+    if not sums or not all(layer.sums for layer in layers) or any(o.op is not linear for o in sums):
         raise ValueError(
             "draw_network needs a model whose parameters are all in nn.Linear layers. "
             "tg.draw(loss) draws any graph."
         )
-    first = layers[0].o
-    if first.value.size != first.value.shape[-1]:
-        samples = first.value.size // first.value.shape[-1]
+    if (samples := sums[0].value.size // sums[0].value.shape[-1]) != 1:
         raise ValueError(f"draw_network shows one sample, but got {samples}. Pass X[0] and y[0].")
-    for before, layer in pairwise(layers):
-        source = layer.o.inputs[0]
-        while source and source is not before.o and len(parents := {*source.inputs} - {None}) == 1:
+    for before, o in pairwise(sums):
+        source = o.inputs[0]
+        while source and source is not before and len(parents := {*source.inputs} - {None}) == 1:
             source = parents.pop()
-        if source is not before.o or before.o.value.size != layer.o.saved[1].size:
+        if source is not before or before.value.size != o.saved[1].size:
             raise ValueError(
                 f"draw_network needs each layer to feed only on the one before, but layer "
-                f"{layer.number} does not. tg.draw(loss) draws any graph."
+                f"{network.layer(o)} does not. tg.draw(loss) draws any graph."
             )
-    return layers
+    return sums

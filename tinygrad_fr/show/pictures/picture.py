@@ -1,7 +1,5 @@
 """A ``graphviz.Digraph`` that renders with ``dot`` or with pygraphviz, whichever is installed."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil
@@ -11,7 +9,7 @@ from typing import Any
 import graphviz
 
 from ...atomic import replacing
-from ...console import printable
+from ...console import Printable
 from ...extras import install_command
 from ...text.palette import FONT
 
@@ -70,8 +68,12 @@ class Picture(graphviz.Digraph):  # type: ignore[misc]
             table = {"text/html": self.table} if self.table else {}
             return {**table, "text/plain": str(error)}
 
+    @property
+    def source(self) -> str:
+        return Printable(super().source)
+
     def __str__(self) -> str:
-        return printable(self.source)
+        return str(self.source)
 
 
 def _pygraphviz() -> Any:

@@ -7,8 +7,8 @@ import numpy as np
 from ...text.language import Phrase
 from ...text.markup import Text, answer, equation, joined
 from ...text.numbers import count, number, operand
-from ..boxes import Arrow, Box
-from ..outline import Outline
+from ..outline.boxes import Arrow, Box
+from ..outline.outline import Outline
 
 _MOST_PATHS = 6
 _MOST_FACTORS = 8

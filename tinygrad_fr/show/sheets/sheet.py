@@ -1,7 +1,5 @@
 """An explanation laid out as a document, and that document as plain text or an HTML table."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from typing import Literal, NamedTuple
@@ -11,8 +9,9 @@ import numpy as np
 from ...text.language import Phrase
 from ...text.markup import Text, as_html, blanked, equation, joined, name, plain_lines
 from ...text.numbers import quantity
-from ..boxes import Box
-from ..outline import Outline
+from ...text.tables import NO_MATHJAX, html_row
+from ..outline.boxes import Box
+from ..outline.outline import Outline
 from .paths import chain_rule
 from .steps import Row, rows_of
 
@@ -83,7 +82,9 @@ def _steps(rows: Sequence[Row], lang: str) -> Iterator[Entry]:
             current = row.arrows[0].source
             if current.layer and current.layer is not layer:
                 layer = current.layer
-                yield Entry("heading", f"{layer.title(lang)} · {layer.description()}")
+                yield Entry(
+                    "heading", " · ".join(filter(None, [layer.title(lang), layer.description]))
+                )
             yield Entry("definition", _definition(current, lang))
         yield Entry("step", row=row, number=number)
 
@@ -118,9 +119,8 @@ def sheet_as_text(sheet: Sequence[Entry]) -> str:
 def sheet_as_html(sheet: Sequence[Entry], lang: str) -> str:
     style = files(__package__).joinpath("sheet.css").read_text("utf-8")
     body = "\n".join(_html_row(entry, lang) for entry in sheet)
-    # Notebooks would otherwise read a name such as $x$ as LaTeX.
-    classes = "tg-sheet tex2jax_ignore mathjax_ignore"
-    return f'<style>{style}</style>\n<table class="{classes}" lang="{lang}">\n{body}\n</table>'
+    table = f'<table class="tg-sheet {NO_MATHJAX}" lang="{lang}">\n{body}\n</table>'
+    return f"<style>{style}</style>\n{table}"
 
 
 def table_of(outline: Outline) -> str:
@@ -130,10 +130,9 @@ def table_of(outline: Outline) -> str:
 
 def _html_row(entry: Entry, lang: str) -> str:
     if entry.kind == "steps":
-        headers = "".join(f"<th>{column}</th>" for column in _COLUMNS(lang).split("|"))
-        return f'<tr class="columns">{headers}</tr>'
+        return html_row(_COLUMNS(lang).split("|"), 'class="columns"', "th")
     if entry.row is None:
-        return f'<tr class="{entry.kind}"><td colspan="7">{as_html(entry.text)}</td></tr>'
+        return html_row([as_html(entry.text)], f'class="{entry.kind}"', 'td colspan="7"')
     sought, *how, result = map(as_html, entry.row.cells)
     remark = f"<small>{as_html(entry.row.remark)}</small>" if entry.row.remark else ""
     working = "".join(f'<td colspan="{3 // len(how)}">{cell}</td>' for cell in how)

@@ -1,18 +1,18 @@
 """The backward pass as numbered steps, each as data and as the lines that a learner reads."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from ...console import Printable
+from ...ops.products import linear
 from ...text.language import Phrase
 from ...text.markup import Text, answer, equation, joined, name, plain
 from ...text.numbers import is_small, operand
-from ..boxes import Arrow, Box
-from ..outline import Outline
+from ..outline.boxes import Arrow, Box
+from ..outline.outline import Outline
 from .paths import EXACT
 
 _MOST_ADDENDS = 8
@@ -52,6 +52,9 @@ class Step:
     formula: str | None = None
     shares: tuple[Any, ...] = ()
     layer: int | None = None
+
+    def __post_init__(self) -> None:
+        vars(self).update({field: _own(content) for field, content in vars(self).items()})
 
 
 class Row(NamedTuple):
@@ -102,10 +105,10 @@ def _pass_row(outline: Outline, arrow: Arrow) -> Row:
     step = Step(
         "pass",
         target.name,
-        _own(arrow.passed),
+        arrow.passed,
         source.name,
-        _own(source.blame),
-        _own(arrow.local),
+        source.blame,
+        arrow.local,
         None if arrow.formula is None else plain(arrow.formula),
         layer=source.layer.number if source.layer else None,
     )
@@ -124,7 +127,7 @@ def _sum_row(outline: Outline, box: Box) -> Row:
     step = Step(
         "sum",
         box.name,
-        _own(box.blame),
+        box.blame,
         shares=tuple(_own(arrow.passed) for arrow in box.received),
         layer=box.layer.number if box.layer else None,
     )
@@ -146,26 +149,27 @@ def _sought(outline: Outline, box: Box) -> Text:
 
 
 def _is_weight(box: Box) -> bool:
-    return bool(box.layer and box.layer.is_linear and box.layer.o.inputs[1] is box.node)
+    """Only a Linear is sure to lay its weights out as the course does."""
+    return box.letter == "W" and any(arrow.source.node.op is linear for arrow in box.received)
 
 
 def _remark(outline: Outline, arrow: Arrow) -> str:
     source, target = arrow.source, arrow.target
     if source.saturated and not target.saturated:
         return EXACT(outline.lang)
-    if target.layer is None or not target.layer.is_linear:
+    if target.layer is None or not target.layer.sums:
         return ""
     if _is_weight(target):
         return _LAYER_MATRIX(outline.lang)
     if source.layer and source.layer is not target.layer and target.role == "result":
         return _HANDED_BACK(outline.lang)
-    if target.node is target.layer.o:
+    if target.letter == "o":
         return _LOCAL_ERROR(outline.lang)
     return _OUTPUT_ERROR(outline.lang) if source is outline.root and target.role == "result" else ""
 
 
-def _own(amount: Any) -> Any:
-    """A float, or an array that the graph does not share."""
-    if amount is None:
-        return None
-    return np.array(amount) if np.ndim(amount) else float(amount)
+def _own(content: Any) -> Any:
+    """As a user should get it: text that prints anywhere, a float, or an array of their own."""
+    if isinstance(content, (np.ndarray, np.generic)):
+        return content.copy() if content.ndim else float(content)
+    return Printable(content) if isinstance(content, str) else content

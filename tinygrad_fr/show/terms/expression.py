@@ -13,6 +13,7 @@ from ...core.op import Op, Params
 from ...numpy.conversion import plain
 from ...numpy.stand_in import StandIn
 from ...ops.indexing import getitem, scatter, setitem
+from ...text.numbers import number
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ def term_of(operand: Any) -> Term:
 def _sketch(array: Any) -> str:
     if array.ndim != 1 or not array.size or array.dtype == bool:
         return "[…]"
-    items = [f"{float(x):.4g}" for x in (array if array.size <= 3 else array[[0, -1]])]
+    items = [number(x) for x in (array if array.size <= 3 else array[[0, -1]])]
     return "[" + (", " if array.size <= 3 else ", …, ").join(items) + "]"
 
 

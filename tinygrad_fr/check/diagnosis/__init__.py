@@ -1,0 +1,1 @@
+"""The search for the mistake that gives the user's numbers, and the words for it."""

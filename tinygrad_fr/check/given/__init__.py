@@ -1,0 +1,1 @@
+"""What the user hands in: arguments, gradients, and which gradient is whose."""

@@ -1,0 +1,1 @@
+"""The verdicts, as an object, a table and a heat map."""

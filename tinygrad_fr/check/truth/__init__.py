@@ -1,0 +1,1 @@
+"""What a right gradient may be: rounding, kinks, and finite differences as a witness."""

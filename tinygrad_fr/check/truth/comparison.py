@@ -1,0 +1,77 @@
+"""One of the user's gradients beside autograd's, with the tolerance that suits the pair."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ...core.node import Node
+from ..given.claims import Claim
+from .rounding import written_precision
+
+# Below, an ε in a denominator would hide a mistake. Above, anything would resemble one.
+_BOUNDS_ON_RTOL = (1e-6, 1e-2)
+
+
+@dataclass(eq=False)
+class Comparison:
+    claim: Claim
+    exact: Any  # Autograd's gradient.
+    textbook: Any  # The same, unless the forward pass saturates or stands on a kink.
+    noise: Any
+    rtol: float
+
+    @cached_property
+    def given(self) -> Any:
+        return self.claim.given.astype(np.float64)
+
+    @cached_property
+    def aligned(self) -> Any:
+        """The user's numbers in autograd's shape, or None if more than axes of length 1 differ."""
+        same = self.given.squeeze().shape == self.exact.squeeze().shape
+        return self.given.reshape(self.exact.shape) if same else None
+
+    @cached_property
+    def rounded_by(self) -> float:
+        """How far off the numbers may be because they were copied from paper."""
+        return written_precision(self.given)
+
+    @cached_property
+    def is_zero(self) -> bool:
+        return bool(np.all(abs(self.textbook) <= self.noise))
+
+    def replayed(self, blames: Mapping[Node, Any]) -> Any:
+        """This gradient in a replay. A node that the replay stepped over keeps autograd's."""
+        return self.claim.read(blames, default=self.exact)
+
+    def wrong_elements(self, expected: Any, slack: float = 0.0) -> Any:
+        allowed = self.rtol * abs(expected) + self.noise + slack
+        return ~(np.isfinite(expected) & (abs(self.aligned - expected) <= allowed))
+
+    def agrees_with(self, expected: Any, slack: float = 0.0) -> bool:
+        return self.aligned is not None and not self.wrong_elements(expected, slack).any()
+
+    def relative_errors(self, expected: Any) -> Any:
+        """|yours − expected| / the larger of the two, which is never taken below the noise."""
+        scale = np.maximum(np.maximum(abs(self.aligned), abs(expected)), self.noise / self.rtol)
+        errors = abs(self.aligned - expected) / np.where(scale == 0, 1, scale)
+        return np.where(np.isnan(errors), np.inf, errors)
+
+    def is_unaffected(self, predicted: Any) -> bool:
+        """Whether a mistake that predicts these numbers leaves this gradient as it should be."""
+        allowed = self.rtol * abs(self.textbook) + self.noise
+        return bool(np.all(abs(predicted - self.textbook) <= allowed))
+
+    def resembles(self, numbers: Any, predicted: Any, factor: float = 1.0) -> bool:
+        """Whether ``numbers`` are what a mistake predicts, times ``factor``."""
+        size = abs(factor) * np.max(abs(predicted), initial=0)
+        gap = np.max(abs(numbers - factor * predicted), initial=0)
+        return bool(gap <= self._rtol_of_a_mistake * size + self.rounded_by < np.inf)
+
+    @cached_property
+    def _rtol_of_a_mistake(self) -> float:
+        """A faulty formula is taken to be as noisy as the right one, within bounds."""
+        noise = np.max(self.noise, initial=0) / (np.max(abs(self.textbook), initial=0) or 1)
+        return float(np.clip(self.rtol + noise, *_BOUNDS_ON_RTOL))

@@ -1,0 +1,100 @@
+"""Measures how far rounding alone can move each element of a gradient.
+
+No fixed tolerance can tell a tiny gradient from the noise around a true zero. So the forward and
+backward passes run again with every result slightly off, and what moves then is noise.
+"""
+
+from collections.abc import Callable, Collection, Iterable
+from typing import Any
+
+import numpy as np
+
+from ...core.node import Node
+from ...ops.indexing import setitem
+from ...reading.again import Values, forward, run_again
+from ...reading.network import Network
+from .kinks import KINKED
+from .replay import Changes, replay
+
+_TRIALS = 4
+_ERROR = 32  # In units of the last place: room for another order of sums, or another formula.
+_MARGIN = 4  # A few trials can all come out small.
+
+
+def rounding_noise(
+    network: Network, textbook: dict[Node, Any], nodes: Collection[Node], eps: float
+) -> dict[Node, Any]:
+    """For each of ``nodes``, how far from ``textbook`` a right gradient may be."""
+    disturb = _disturbance(eps)
+    limits = np.finfo(np.float64 if eps < np.finfo(np.float32).eps else np.float32)
+    underflow = float(limits.tiny) / float(limits.eps)
+    noise: dict[Node, Any] = {
+        node: np.full(np.shape(node.value), underflow) for node in nodes if node in textbook
+    }
+    for _ in range(_TRIALS):
+        values, operands = _forward(network, disturb)
+        blames = replay(network, Changes(saved=operands), values, disturb)
+        for node in noise:
+            moved = _MARGIN * abs(blames[node] - textbook[node])
+            noise[node] = np.maximum(noise[node], np.where(np.isfinite(moved), moved, 0))
+    return noise
+
+
+def loss_noise(network: Network, eps: float) -> float:
+    """About how far rounding moves the loss itself."""
+    loss, disturb = network.values[network.root], _disturbance(eps)
+    moved = [_forward(network, disturb)[0][network.root] - loss for _ in range(_TRIALS)]
+    return float(np.max(np.abs(moved)) * _MARGIN / _ERROR + eps * abs(loss))
+
+
+def _disturbance(eps: float) -> Callable[[Any], Any]:
+    random = np.random.default_rng(0)
+    error = _ERROR * min(eps, float(np.finfo(np.float32).eps))
+
+    def disturb(x: Any) -> Any:
+        if isinstance(x, float):
+            return x * (1 + error * (2 * random.random() - 1))
+        is_array = isinstance(x, (np.ndarray, np.generic)) and x.dtype.kind == "f"
+        return x * (1 + error * random.uniform(-1, 1, x.shape)) if is_array else x
+
+    return disturb
+
+
+def _forward(network: Network, disturb: Callable[[Any], Any]) -> tuple[Values, Values]:
+    """A disturbed forward pass: each node's value, and what its rules are to run on."""
+
+    def compute(node: Node, inputs: list[Any]) -> Any:
+        return forward(node, inputs) if node.op is setitem else disturb(forward(node, inputs))
+
+    values = network.values | {leaf: disturb(network.values[leaf]) for leaf in network.parameters}
+    saved = run_again((n for n in network.nodes if n.tracked and n.op), values, compute)
+    values |= {node: numbers[0] for node, numbers in saved.items()}
+    # Changing sides at a kink is not rounding.
+    return values, {node: numbers for node, numbers in saved.items() if node.op not in KINKED}
+
+
+def precision_of(arrays: Iterable[Any]) -> float:
+    """The ε of the least precise of ``arrays``."""
+    dtypes = {getattr(array, "dtype", None) for array in arrays}
+    floats = [dtype for dtype in dtypes if dtype is not None and dtype.kind == "f"]
+    return max(float(np.finfo(dtype).eps) for dtype in (np.float64, *floats))
+
+
+def graph_precision(network: Network) -> float:
+    return precision_of(network.values[node] for node in network.nodes if node.tracked)
+
+
+def written_precision(numbers: Any) -> float:
+    """Half a unit of the last decimal, for numbers that were rounded to 3 to 9 digits; else 0."""
+    largest = np.max(abs(numbers), initial=0)
+    if not 0 < largest < np.inf:
+        return 0.0
+    leading = int(np.floor(np.log10(largest)))
+    sample = numbers.ravel()[:: max(numbers.size // 1000, 1)]
+    for digits in range(1, 10):
+        decimals = digits - 1 - leading
+        if all(
+            np.allclose(np.round(x, decimals), x, rtol=1e-15, atol=0) for x in (sample, numbers)
+        ):
+            return 0.5 * 10.0**-decimals if digits >= 3 and decimals > 0 else 0.0
+    return 0.0

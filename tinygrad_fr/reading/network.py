@@ -1,0 +1,68 @@
+"""Reads a graph the way a course would: as layers, activations and a cost, all with names."""
+
+from collections import defaultdict
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..core.node import Node
+from .activations import find_activations
+from .costs import Cost, find_costs
+from .graph import Graph, node_of
+from .layers import Layers
+from .names import names_of
+
+
+class Network(Graph):
+    """A graph, and what could be recognised in it.
+
+    Attributes:
+        names: what pictures, explanations and reports call each node.
+        labels: the names that say something, with a model's own in place of the course's.
+    """
+
+    def __init__(self, root: Node) -> None:
+        super().__init__(root)
+        with np.errstate(all="ignore"):
+            self.activations = find_activations(self.nodes, self.values)
+        self.layers = Layers(self, self.activations)
+        self.names = names_of(self, self.layers, self.activations.values())
+        self.labels = {
+            node: name if node.name else self.state_names.get(node, name)
+            for node, name in self.names.items()
+            if node.name or node in self.state_names or node in self.layers.letters
+        }
+
+    @cached_property
+    def costs(self) -> list[Cost]:
+        return find_costs(self.nodes, self.blames, self.activations)
+
+    @cached_property
+    def called(self) -> dict[str, list[Node]]:
+        """The nodes that each name may mean."""
+        called = defaultdict(list)
+        for node, name in self.names.items():
+            for spelling in dict.fromkeys([node.name, self.state_names.get(node), name]):
+                if spelling:
+                    called[spelling].append(node)
+        return dict(called)
+
+    def layer(self, node: Node) -> int:
+        """The number of a node's layer, or 0 for a node of another graph."""
+        return self.layers.numbers.get(node, 0)
+
+    def target(self, wrt: Any) -> Node:
+        """The node that ``wrt`` means: a Value or a Tensor of this graph, or its name."""
+        found = self.called.get(wrt, []) if isinstance(wrt, str) else [node_of(wrt, "wrt")]
+        if len(found) != 1:
+            raise ValueError(
+                f"wrt={wrt!r} must name one node of this graph, but {len(found)} have that name. "
+                "Pass the Value or the Tensor itself."
+            )
+        label = repr(found[0].name) if found[0].name else "wrt"
+        if not found[0].tracked:
+            raise ValueError(f"{label} takes no blame. Create it with requires_grad=True.")
+        if found[0] not in self.values:
+            raise ValueError(f"The root was not computed from {label}, so no path joins them.")
+        return found[0]

@@ -1,0 +1,136 @@
+"""Makes the boxes of a graph, and the arrows that carry blame between them."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ...core.graph import by_depth, computed_from
+from ...core.node import Node
+from ...promises.saturation import SQUASHING
+from ...reading.graph import node_of
+from ...reading.names import numbered
+from ...reading.network import Network
+from ...text.language import Phrase, chosen_language
+from ...text.markup import Text, partial
+from ...text.numbers import quantity
+from ..terms.algebra import ONE
+from ..terms.expression import Term
+from ..terms.notation import notation
+from .boxes import Arrow, Box
+from .folding import Fold, folded_nodes
+from .formulas import Formulas, acts_elementwise
+from .summary import left_out, what_fits
+
+_DIRECT = Phrase(" (direct)", " (directe)")
+
+
+class Outline:
+    """The boxes under a root, inputs before results, with the engine's numbers in them."""
+
+    @np.errstate(all="ignore")
+    def __init__(
+        self, root: Any, wrt: Any, lang: str | None, every_op: bool = False, max_boxes: int = 60
+    ) -> None:
+        if not isinstance(max_boxes, int) or max_boxes < 1:
+            raise ValueError(f"max_boxes must be a whole number above 0, not {max_boxes!r}.")
+        self.lang = chosen_language(lang)
+        self.network = network = Network(node_of(root))
+        target = None if wrt is None else network.target(wrt)
+        path = computed_from([target], network.nodes) if target else set()
+        folded = set() if every_op else folded_nodes(network, {target, *_meaningful(network)})
+        folds, shown = what_fits(network, folded, target, path, max_boxes)
+        network.keep_blame(shown)
+
+        # Inputs before results, and the leaves in the order that the formulas mention them.
+        mentioned = [node for box in sorted(folds, key=by_depth) for node in folds[box].inputs]
+        shown = sorted(dict.fromkeys(mentioned + shown), key=by_depth)
+        self.names = numbered({node: "u" if node.depth else "c" for node in shown}, network.names)
+        self.box_of = {node: self._box(node, node in path) for node in shown}
+        self.boxes = list(self.box_of.values())
+        self.root = self.box_of[network.root]
+        self.wrt = self.box_of[target] if target else None
+        for box in reversed(self.boxes):
+            if box.node in folds:
+                self._open(box, folds[box.node])
+        self.left_out = left_out(network.nodes, self.box_of, self.lang)
+
+    def gradient(self, box: Box) -> Text:
+        return partial(self.root.name, box.name)
+
+    def slope(self, arrow: Arrow) -> Text:
+        """The name of a local derivative, which must not pass for the whole gradient."""
+        symbol = partial(arrow.source.name, arrow.target.name)
+        is_a_part = arrow.source is self.root and arrow.target.adds_shares
+        return [symbol, _DIRECT(self.lang)] if is_a_part else symbol
+
+    def blame(self, box: Box) -> Text:
+        return quantity(box.blame, self.lang, box.saturated)
+
+    def carried(self, arrow: Arrow, amount: Any) -> Text:
+        """An arrow's local derivative, or the blame it passes."""
+        return quantity(amount, self.lang, arrow.target.saturated)
+
+    def _box(self, node: Node, on_path: bool) -> Box:
+        network = self.network
+        is_parameter = node.tracked or node in network.state_names
+        role: Any = "result" if node.depth else "parameter" if is_parameter else "input"
+        return Box(
+            node,
+            self.names[node],
+            "loss" if node is network.root else role,
+            network.values.get(node, node.value),
+            network.blames.get(node),
+            network.state_names.get(node),
+            network.layers.shown.get(network.layer(node)),
+            network.layers.letters.get(node),
+            network.saturates(node),
+            on_path,
+        )
+
+    def _open(self, box: Box, fold: Fold) -> None:
+        """Give a box its formula and its arrows."""
+        network = self.network
+        formulas = Formulas(fold, network, self.names)
+        box.nodes, box.formula = fold.nodes, notation(formulas.value)
+        box.arrows = [Arrow(box, self.box_of[node]) for node in fold.inputs]
+        for arrow in box.arrows:
+            if arrow.target.node not in network.values:  # A plain array is where it is first used.
+                arrow.target.layer = box.layer
+        if box.blame is None:
+            return
+        delta = self._delta_for(box)
+        passed = fold.passes(box.blame, network.shares)
+        locals_ = fold.passes(np.ones_like(box.blame), network.slopes)
+        rules, slopes = (
+            formulas.rules(Term(name=delta, shape=np.shape(box.value))),
+            formulas.rules(ONE),
+        )
+        has_product = any(node.op and node.op.kind == "product" for node in fold.nodes)
+        for arrow in box.arrows:
+            node = arrow.target.node
+            if node not in passed:
+                continue
+            arrow.passed = passed[node]
+            arrow.target.received.append(arrow)
+            term = rules.get(node)
+            in_step = not has_product and np.shape(box.value) == np.shape(arrow.target.value)
+            if not np.ndim(box.value) or (in_step and term and acts_elementwise(term, delta)):
+                arrow.local, term = locals_[node], slopes.get(node)
+            else:
+                box.delta = delta
+            arrow.formula = term and notation(term)
+
+    def _delta_for(self, box: Box) -> str:
+        """δ₂ for o₂ or Z₂, as in the course. Each box needs a letter of its own."""
+        delta = "δ" + box.name[len(box.name.rstrip("0123456789")) :]
+        taken = {*self.names.values(), *(other.delta for other in self.boxes)}
+        return f"δ_{box.name}" if delta in taken else delta
+
+
+def _meaningful(network: Network) -> Iterator[Node | None]:
+    """The nodes that the course gives a name to, even if the user has not."""
+    yield from network.layers.letters
+    yield from (call.output for call in network.layers.calls)
+    for node in network.bypassed:
+        yield from (node, node.inputs[0]) if node.op in SQUASHING else ()
