@@ -251,7 +251,7 @@ def test_bad_input_names_its_cause(tmp_path):
         (FileNotFoundError, "folder", lambda: tg.draw(g.L, tmp_path / "none" / "b.dot")),
         (ValueError, "'x1' takes no blame", lambda: tg.draw(g.L, wrt=g.x1)),
         (ValueError, "not computed from 'v'", lambda: tg.draw(g.L, wrt=Value(1.0, "v"))),
-        (ValueError, "0 have that name", lambda: tg.draw(g.L, wrt="w3")),
+        (ValueError, "0 nodes of this graph are called 'w3'", lambda: tg.draw(g.L, wrt="w3")),
         (ValueError, "'de'", lambda: tg.draw(g.L, lang="de")),
         (ValueError, "max_boxes", lambda: tg.draw(g.L, max_boxes=0)),
     ]:

@@ -7,9 +7,9 @@ import numpy as np
 from ..reading.graph import node_of
 from ..reading.network import Network
 from ..text.language import chosen_language
-from .given.claims import Claim, claims_of
-from .judge import Judge, Options
-from .report.report import Report
+from .given.claims import claims_of
+from .judge import Judge
+from .report.report import Options, Report
 
 
 def compare(
@@ -56,14 +56,6 @@ def compare(
         network = Network(root)
         claims = claims_of(network, gradients, wrt)
         judge = Judge(network, claims, options)
-        unchecked = _unchecked(network, claims)
-        return Report(judge.verdicts(), judge.notes(), unchecked, options.lang, hints_only)
-
-
-def _unchecked(network: Network, claims: list[Claim]) -> list[str]:
-    checked = {node for claim in claims for node in claim.nodes}
-    return sorted(
-        network.labels.get(node, network.names[node])
-        for node in network.parameters
-        if node not in checked
-    )
+        left = set(network.parameters).difference(*(claim.nodes for claim in claims))
+        unchecked = sorted(network.labels.get(node, network.names[node]) for node in left)
+        return Report(judge.verdicts(), judge.notes(), unchecked, options)

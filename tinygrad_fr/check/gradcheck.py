@@ -1,6 +1,7 @@
 """``tg.gradcheck``: a NumPy function, against finite differences and gradients derived by hand."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
@@ -13,10 +14,12 @@ from ..transforms.derivatives import checked_positions
 from . import wording
 from .audit import Audit
 from .given.arguments import Call, Input
-from .given.claims import Claim, by_key, checked
+from .given.claims import by_key, checked
 from .given.pairing import Pairing, pair_with_arguments
-from .judge import Judge, Options
-from .report.report import Report
+from .judge import Judge
+from .report.report import Options, Report
+from .report.verdict import Verdict
+from .truth.caveats import caveats
 from .truth.rounding import precision_of
 
 
@@ -58,18 +61,21 @@ def gradcheck(
             )
     call = Call(f, args)
     positions = _positions(call, argnums)
-    inputs = _inputs_to_check(call, positions, chosen_by_user=argnums is not None)
+    # Integers are usually labels or sizes, so they only count where there is nothing else.
+    groups = [[x for x in call.inputs.values() if x.path[0] == i] for i in positions]
+    groups = [list(call.inputs.values())] if argnums is None else groups
+    inputs = [x for group in groups for x in [x for x in group if x.dtype.kind == "f"] or group]
     with np.errstate(all="ignore"), set_recording(True):
-        if analytic is None:
-            # Floats that are all whole numbers may be labels.
-            needed = [x for x in inputs if argnums is not None or np.any(x.value % 1)]
-            audit = _audit(call, inputs, needed, options, {})
-            unchecked = [x.name for x in inputs if x not in audit.verdicts]
-            verdicts = list(audit.verdicts.values())
-            return Report(verdicts, audit.notes(), unchecked, options.lang, hints_only)
-        gradients = call.on_copies(analytic)
-        pairing = pair_with_arguments(call, gradients, positions, argnums is not None)
-        return _with_analytic(call, inputs, pairing, options)
+        if analytic is not None:
+            gradients = analytic(*call.arguments(lambda x: deepcopy(x.original)))
+            pairing = pair_with_arguments(call, gradients, positions, argnums is not None)
+            return _with_analytic(call, inputs, pairing, options)
+        # Floats that are all whole numbers may be labels.
+        needed = [x for x in inputs if argnums is not None or np.any(x.value % 1)]
+        audit = _audit(call, inputs, needed, options, {})
+        zeros = [v.name for v in audit.verdicts.values() if v.ok and not np.any(v.autograd)]
+        notes = list(caveats(audit.network, None, audit.kinks, zeros, options.lang))
+        return _report(audit.verdicts.values(), notes, inputs, audit.blurred, options)
 
 
 def _positions(call: Call, argnums: int | Sequence[int] | None) -> list[int]:
@@ -86,36 +92,22 @@ def _positions(call: Call, argnums: int | Sequence[int] | None) -> list[int]:
     return positions
 
 
-def _inputs_to_check(call: Call, positions: list[int], chosen_by_user: bool) -> list[Input]:
-    """Integers are usually labels or sizes, so they only count where there is nothing else."""
-    groups = [[x for x in call.inputs.values() if x.path[0] == i] for i in positions]
-    if not chosen_by_user:
-        groups = [list(call.inputs.values())]
-    return [x for group in groups for x in [x for x in group if x.dtype.kind == "f"] or group]
-
-
-def _audit(
-    call: Call,
-    inputs: list[Input],
-    needed: list[Input],
-    options: Options,
-    claims: dict[Input, Claim],
-) -> Audit:
+def _audit(call: Call, inputs: list[Input], needed: list[Input], *rest: Any) -> Audit:
     """Audit all of ``inputs``, or only the ``needed`` ones if f will not have the rest tracked."""
     try:
-        return Audit(call, inputs, options, claims)
+        return Audit(call, inputs, *rest)
     except TypeError:  # As with y.astype(int), which has no derivative.
         if not needed or needed == inputs:
             raise
-        return Audit(call, needed, options, claims)
+        return Audit(call, needed, *rest)
 
 
 def _with_analytic(call: Call, inputs: list[Input], pairing: Pairing, options: Options) -> Report:
     by_node = {x.node: x for x in call.inputs.values()}
-    claimed = {by_node[claim.nodes[0]]: claim for claim in pairing.claims}
+    claimed = {by_node[claim.node]: claim for claim in pairing.claims}
     others = [x for x in inputs if x not in claimed]
     # The diagnosis gets a graph of its own, in which the data is only data.
-    result = call.on_nodes(claimed or inputs)
+    result = call.on_nodes({x: x.variable for x in claimed or inputs})
     network = Network((np.sum(result) if result.size > 1 else result)._node)
     intermediates = by_key(network, pairing.others, [x.name for x in inputs])
     claims = checked([*pairing.claims, *intermediates])
@@ -128,13 +120,25 @@ def _with_analytic(call: Call, inputs: list[Input], pairing: Pairing, options: O
         elif found.name in verdicts:
             verdicts[found.name] = replace(verdicts[found.name], numeric=found.numeric)
 
-    lang = options.lang
     notes = judge.notes()
-    if blurred := [x.name for x in claimed if x in audit.blurred]:
-        notes.append(wording.NO_DIFFERENCES(lang, names=listed(blurred)))
     if result.size > 1:
-        notes.append(wording.OF_THE_SUM(lang))
+        notes.append(wording.OF_THE_SUM(options.lang))
     if pairing.is_a_guess and not all(verdicts.values()):
-        notes.append(wording.GUESSED_ARGUMENTS(lang, names=listed([c.name for c in claims])))
-    unchecked = [x.name for x in others if x.name not in verdicts]
-    return Report(list(verdicts.values()), notes, unchecked, lang, options.hints_only)
+        names = listed([claim.name for claim in claims])
+        notes.append(wording.GUESSED_ARGUMENTS(options.lang, names=names))
+    return _report(
+        verdicts.values(), notes, inputs, [x for x in audit.blurred if x in claimed], options
+    )
+
+
+def _report(
+    verdicts: Collection[Verdict],
+    notes: list[str],
+    inputs: list[Input],
+    blurred: list[Input],
+    options: Options,
+) -> Report:
+    if blurred:
+        notes.append(wording.NO_DIFFERENCES(options.lang, names=listed([x.name for x in blurred])))
+    judged = {verdict.name for verdict in verdicts}
+    return Report(verdicts, notes, [x.name for x in inputs if x.name not in judged], options)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -10,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from ..reading.network import Network
-from ..reading.non_finite import forward_origin
+from ..reading.non_finite import forward_origin, is_finite
 from . import wording
 from .diagnosis.factors import ONE, Factors
 from .diagnosis.faults import guarded_slopes
 from .diagnosis.messages import Messages
 from .diagnosis.search import Diagnosis, Explanation
 from .given.claims import Claim
-from .report.report import Verdict
+from .report.report import Options
+from .report.verdict import Verdict
 from .truth.caveats import caveats, saturated
 from .truth.comparison import Comparison
 from .truth.kinks import Kinks
@@ -26,17 +26,6 @@ from .truth.rounding import graph_precision, precision_of, rounding_noise
 from .truth.sizes import sizes_of
 
 _LEAST_RTOL = 1e-7
-
-
-@dataclass(frozen=True)
-class Options:
-    lang: str
-    hints_only: bool
-    rtol: float | None
-
-    def __post_init__(self) -> None:
-        if self.rtol is not None and not 0 < self.rtol < 1:
-            raise ValueError(f"rtol must be between 0 and 1, not {self.rtol!r}.")
 
 
 class Judge:
@@ -65,7 +54,7 @@ class Judge:
     def verdicts(self) -> list[Verdict]:
         accepted = self._accepted()
         wrong = [c for c in self.comparisons if c not in accepted]
-        finite = [c for c in wrong if np.isfinite(c.given).all() and self._loss_is_usable]
+        finite = [c for c in wrong if is_finite(c.given) and self._loss_is_usable]
         explained = Diagnosis(self.network, self.factors, finite, list(accepted)).explanations()
         for comparison, explanation, divisor in list(self._divided_later(explained)):
             explained[comparison] = explanation
@@ -73,10 +62,36 @@ class Judge:
                 remark = wording.PER_SAMPLE(self.lang, divisor=divisor)
                 accepted[comparison] = comparison.textbook * divisor, [remark]
         wrong = [c for c in wrong if c not in accepted]
-        messages = Messages(self.network, self.factors, wrong, self.lang, self.options.hints_only)
-        verdicts = {c: self._right(c, *accepted[c]) for c in accepted}
-        verdicts |= {c: self._wrong(c, explained.get(c), messages) for c in wrong}
-        return [verdicts[comparison] for comparison in self.comparisons]
+        messages = Messages(self.network, self.factors, wrong, self.options, self.eps)
+        verdicts = []
+        for c in self.comparisons:
+            expected, remarks = accepted.get(c, (c.exact, []))
+            if c in accepted and c.given.shape != c.claim.shape:
+                remarks.append(
+                    wording.RESHAPED(self.lang, given=c.given.shape, shape=c.claim.shape)
+                )
+            causes, sentences = (
+                ((), remarks) if c in accepted else messages.about(c, explained.get(c))
+            )
+            factor = explained[c].factor if c in explained else ONE
+            fits, node = c.aligned is not None, c.claim.node
+            verdicts.append(
+                Verdict(
+                    name=c.claim.name,
+                    causes=causes,
+                    message=" ".join(filter(None, sentences)),
+                    shape=c.claim.shape,
+                    analytic=c.claim.given[()],
+                    autograd=np.array(c.exact)[()],
+                    max_rel_error=c.relative_error(expected) if fits else np.inf,
+                    factor=None if factor == ONE else factor.value,
+                    wrong_elements=c.wrong_elements(expected) & bool(causes) if fits else None,
+                    nodes=c.claim.nodes,
+                    place=(bool(node.depth), -self.network.layer(node)),
+                    other_names=[self.network.names.get(node), self.network.state_names.get(node)],
+                )
+            )
+        return verdicts
 
     def notes(self) -> list[str]:
         zeros = [c.claim.name for c in self.comparisons if c.is_zero]
@@ -114,8 +129,7 @@ class Judge:
     def _right_answers(self) -> Iterator[tuple[dict[Any, Any], str]]:
         """Autograd's gradients, then those that differ from them through no mistake."""
         network, lang = self.network, self.lang
-        is_finite = forward_origin(network) is None
-        yield network.blames, "" if is_finite else wording.SATURATED(lang)
+        yield network.blames, wording.SATURATED(lang) if forward_origin(network) else ""
         if guard := max((cost.guard for cost in network.costs), default=0):
             yield self.textbook, wording.GUARDED(lang, eps=f"{guard:.2g}")
         elif saturated(network, self.eps):
@@ -141,64 +155,12 @@ class Judge:
     ) -> Iterator[tuple[Comparison, Explanation, int]]:
         """Courses write dZ = A − Y and divide by m later, in dW and db. That m is no mistake."""
         m, n = self.factors.samples, self.factors.outputs
-        parameters = [c for c in self.comparisons if c.claim.is_parameter]
+        parameters = [c for c in self.comparisons if not c.claim.node.depth]
         in_parameters = [explained[c].factor if c in explained else ONE for c in parameters]
         factors = sorted(set(in_parameters), key=lambda factor: factor.complexity)
         for comparison, explanation in explained.items():
             for factor, divisor in product(factors, (m, m * n)) if m > 1 else ():
                 is_postponed = math.isclose(explanation.factor.value, divisor * factor.value)
-                if is_postponed and not comparison.claim.is_parameter:
+                if is_postponed and comparison.claim.node.depth:
                     yield comparison, explanation._replace(factor=factor), divisor
                     break
-
-    def _right(self, comparison: Comparison, expected: Any, remarks: list[str]) -> Verdict:
-        claim = comparison.claim
-        if claim.given.shape != claim.shape:
-            remarks.append(wording.RESHAPED(self.lang, given=claim.given.shape, shape=claim.shape))
-        return self._verdict(comparison, expected, (), None, " ".join(filter(None, remarks)))
-
-    def _wrong(
-        self, comparison: Comparison, explanation: Explanation | None, messages: Messages
-    ) -> Verdict:
-        factor = None
-        is_finite = np.isfinite(comparison.given).all() and np.isfinite(comparison.exact).all()
-        if explanation:
-            causes, message = explanation.causes, messages.explained(comparison, explanation)
-            factor = explanation.factor.value if explanation.factor != ONE else None
-        elif not is_finite or forward_origin(self.network):
-            causes, message = ("not_finite",), messages.not_finite(comparison, self.eps)
-        elif comparison.aligned is None:
-            causes, message = ("shape",), messages.shape(comparison)
-        else:
-            causes, message = ("unknown",), messages.unknown(comparison)
-        return self._verdict(comparison, comparison.exact, causes, factor, message)
-
-    def _verdict(
-        self,
-        comparison: Comparison,
-        expected: Any,
-        causes: tuple[str, ...],
-        factor: float | None,
-        message: str,
-    ) -> Verdict:
-        claim, error, wrong_elements = comparison.claim, np.inf, None
-        if comparison.aligned is not None:
-            error = np.max(comparison.relative_errors(expected), initial=0)
-            wrong_elements = comparison.wrong_elements(expected) & bool(causes)
-        return Verdict(
-            name=claim.name,
-            causes=causes,
-            message=message,
-            shape=claim.shape,
-            analytic=claim.given[()],
-            autograd=np.array(comparison.exact)[()],
-            max_rel_error=float(error),
-            factor=factor,
-            wrong_elements=wrong_elements,
-            nodes=claim.nodes,
-            place=(not claim.is_parameter, -self.network.layer(claim.nodes[0])),
-            other_names=[
-                self.network.names.get(claim.nodes[0]),
-                self.network.state_names.get(claim.nodes[0]),
-            ],
-        )

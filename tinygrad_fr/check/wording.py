@@ -100,35 +100,28 @@ FACTOR_HINT = Phrase(
 ALSO_SIGN = Phrase("So its sign is reversed too.", "Son signe est donc inversé, lui aussi.")
 IT_LOOKS_AS_IF = Phrase("It looks as if {slip}.", "Il semble que {slip}.")
 # For m, n and 2: the slip that multiplies by it, then the slip that divides by it.
-FACTOR_PARTS = (
-    (
-        Phrase(
-            "the 1/m is missing (m = {m}, the batch size)",
-            "le 1/m manque (m = {m}, la taille du lot)",
-        ),
-        Phrase(
-            "there is a 1/m too many (m = {m}, the batch size)",
-            "le 1/m soit de trop (m = {m}, la taille du lot)",
-        ),
+SLIPS = {
+    ("m", 1): Phrase(
+        "the 1/m is missing (m = {m}, the batch size)", "le 1/m manque (m = {m}, la taille du lot)"
     ),
-    (
-        Phrase(
-            "the 1/n is missing (n = {n}, the number of outputs)",
-            "le 1/n manque (n = {n}, le nombre de sorties)",
-        ),
-        Phrase(
-            "there is a 1/n too many (n = {n}, the number of outputs)",
-            "le 1/n soit de trop (n = {n}, le nombre de sorties)",
-        ),
+    ("m", -1): Phrase(
+        "there is a 1/m too many (m = {m}, the batch size)",
+        "le 1/m soit de trop (m = {m}, la taille du lot)",
     ),
-    (
-        Phrase("a ½ is missing or a 2 is extra", "le ½ manque (ou qu’un 2 soit de trop)"),
-        Phrase(
-            "the 2 from a square is missing or a ½ is extra",
-            "le 2 du carré manque (ou qu’un ½ soit de trop)",
-        ),
+    ("n", 1): Phrase(
+        "the 1/n is missing (n = {n}, the number of outputs)",
+        "le 1/n manque (n = {n}, le nombre de sorties)",
     ),
-)
+    ("n", -1): Phrase(
+        "there is a 1/n too many (n = {n}, the number of outputs)",
+        "le 1/n soit de trop (n = {n}, le nombre de sorties)",
+    ),
+    ("2", 1): Phrase("a ½ is missing or a 2 is extra", "le ½ manque (ou qu’un 2 soit de trop)"),
+    ("2", -1): Phrase(
+        "the 2 from a square is missing or a ½ is extra",
+        "le 2 du carré manque (ou qu’un ½ soit de trop)",
+    ),
+}
 COURSE_SLIP = Phrase(
     "The course prints ∂C/∂y = 2(y − e), which loses the 1/n of the mean squared error: it is "
     "2(y − e)/n.",
@@ -204,10 +197,6 @@ FAULT_HINTS = {
 }
 KINDS = {
     "sigmoid": Phrase("the sigmoid", "la sigmoïde"),
-    "tanh": Phrase("tanh", "tanh"),
-    "ReLU": Phrase("ReLU", "ReLU"),
-    "leaky ReLU": Phrase("leaky ReLU", "leaky ReLU"),
-    "softmax": Phrase("softmax", "softmax"),
     "other": Phrase("your activation f", "votre activation f"),
     "identity": Phrase("a linear output", "une sortie linéaire"),
     "squared": Phrase("the squared error (MSE)", "l’erreur quadratique (MSE)"),

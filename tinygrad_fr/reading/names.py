@@ -1,7 +1,7 @@
 """A different name for each node: the user's, else the course's, else an automatic one."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
@@ -17,16 +17,19 @@ _IN_A_PERCEPTRON = {"W": "W", "B": "b", "o": "z", "y": "a"}
 
 def names_of(graph: Graph, layers: Layers, activations: Iterable[Activation]) -> dict[Node, str]:
     """The names of all the parameters, and of the results that mean something."""
-    given: dict[Node, str] = {}
-    uses = Counter[str]()
-    for node in graph.nodes:
-        if node.name:
-            uses[node.name] += 1
-            given[node] = node.name + f"#{uses[node.name]}" * (uses[node.name] > 1)
+    named = {node: node.name for node in graph.nodes if node.name}
     stems = dict.fromkeys(graph.parameters, "p") | graph.state_names
     stems |= _course_names(graph, layers, activations)
     in_order = {node: stems[node] for node in (*graph.nodes, *stems) if node in stems}
-    return numbered(in_order, given)
+    return numbered(in_order, dict(zip(named, told_apart(named.values()))))
+
+
+def told_apart(names: Iterable[str]) -> Iterator[str]:
+    """h, then h#2 for a second h."""
+    uses = Counter[str]()
+    for name in names:
+        uses[name] += 1
+        yield f"{name}#{uses[name]}" if uses[name] > 1 else name
 
 
 def numbered(stems: Mapping[Node, str], given: Mapping[Node, str]) -> dict[Node, str]:

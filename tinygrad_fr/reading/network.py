@@ -52,17 +52,20 @@ class Network(Graph):
         """The number of a node's layer, or 0 for a node of another graph."""
         return self.layers.numbers.get(node, 0)
 
+    def named(self, name: str) -> Node:
+        if len(found := self.called.get(name, [])) != 1:
+            raise ValueError(
+                f"{len(found)} nodes of this graph are called {name!r}. Pass the Value or the "
+                "Tensor that you mean, or give it a name of its own."
+            )
+        return found[0]
+
     def target(self, wrt: Any) -> Node:
         """The node that ``wrt`` means: a Value or a Tensor of this graph, or its name."""
-        found = self.called.get(wrt, []) if isinstance(wrt, str) else [node_of(wrt, "wrt")]
-        if len(found) != 1:
-            raise ValueError(
-                f"wrt={wrt!r} must name one node of this graph, but {len(found)} have that name. "
-                "Pass the Value or the Tensor itself."
-            )
-        label = repr(found[0].name) if found[0].name else "wrt"
-        if not found[0].tracked:
+        node = self.named(wrt) if isinstance(wrt, str) else node_of(wrt, "wrt")
+        label = repr(node.name) if node.name else "wrt"
+        if not node.tracked:
             raise ValueError(f"{label} takes no blame. Create it with requires_grad=True.")
-        if found[0] not in self.values:
+        if node not in self.values:
             raise ValueError(f"The root was not computed from {label}, so no path joins them.")
-        return found[0]
+        return node

@@ -7,9 +7,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...text.language import AND
-from .. import wording
-
 
 class Factor(NamedTuple):
     """``value``, which is ±mᵃ × nᵇ × 2ᶜ for each (a, b, c) of ``powers``."""
@@ -50,10 +47,7 @@ class Factors:
         ratio = float(np.vdot(numbers, direction) / np.vdot(direction, direction) / peak)
         if not 0 < abs(ratio) < np.inf or not fits(ratio):
             return None
-        return self.named(ratio, fits)
-
-    def named(self, ratio: float, fits: Callable[[float], bool]) -> Factor:
-        """The meaningful or round number that ``ratio`` is, as far as ``fits`` can tell."""
+        # It may be a meaningful or a round number, as far as the digits given can tell.
         nearest = min(self.known, key=lambda value: abs(math.log(value / abs(ratio))))
         if fits(value := math.copysign(nearest, ratio)):
             return Factor(value, self.known[nearest])
@@ -61,31 +55,6 @@ class Factors:
             if fits(value):
                 return Factor(value)
         return Factor(ratio, is_round=False)
-
-    def describe(self, factor: Factor, squared_cost: bool, lang: str) -> str:
-        """What the factor is, and the slip that it points to."""
-        size = abs(factor.value)
-        inverse = 1 / size
-        is_fraction = size < 1 and math.isclose(inverse, round(inverse))
-        number = f"1/{inverse:.0f}" if is_fraction else f"{size:.6g}"
-        sentences = [wording.FACTOR(lang, factor="−" * (factor.value < 0) + number)]
-        if factor.value < 0:
-            sentences.append(wording.ALSO_SIGN(lang))
-        meanings = [
-            AND(lang).join(
-                phrases[power < 0](lang, m=self.samples, n=self.outputs)
-                for phrases, power in zip(wording.FACTOR_PARTS, powers)
-                if power
-            )
-            for powers in factor.powers
-        ]
-        if meanings:
-            sentences.append(wording.IT_LOOKS_AS_IF(lang, slip=wording.OR(lang).join(meanings)))
-        if squared_cost and {(0, 1, 0), (1, 1, 0)} & set(factor.powers):
-            sentences.append(wording.COURSE_SLIP(lang))
-        elif squared_cost and self.outputs == 1 and (1, 0, 0) in factor.powers:
-            sentences.append(wording.COURSE_SLIP_ON_SAMPLES(lang))
-        return " ".join(sentences)
 
 
 def _simplest(ways: list[tuple[int, ...]]) -> tuple[tuple[int, ...], ...]:

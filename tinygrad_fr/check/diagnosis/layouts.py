@@ -40,7 +40,7 @@ def layouts_of(comparison: Comparison, penalty: Any) -> Iterator[Layout]:
 def wrong_sums(comparison: Comparison, network: Network) -> Iterator[tuple[Phrase, Any, float]]:
     """What a sum over the wrong axes gives, in the user's shape, and the size of its terms."""
     given, exact = comparison.given, comparison.textbook
-    terms = _per_sample(comparison.claim.nodes[0], network)
+    terms = _per_sample(comparison.claim.node, network)
     size = float(np.sum(abs(exact if terms is None else terms)))
     if exact.size > 1 and given.size and np.all(given == given.flat[0]):
         yield wording.SUMMED_ALL, np.full(given.shape, exact.sum()), size

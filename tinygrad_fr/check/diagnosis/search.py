@@ -24,6 +24,9 @@ from .layouts import Layout, layouts_of, wrong_sums
 
 _COMPLEXITY_OF_A_RULE = 3
 _MOST_FAULTS = 3
+_MOST_REPLAYED = (
+    10_000  # Nodes, for each faulty rule. A long recurrence has too many layers to try.
+)
 
 
 class Explanation(NamedTuple):
@@ -153,11 +156,11 @@ class Diagnosis:
 
     def _suspect_layers(self) -> range:
         """A fault spoils its own layer and those before, so it is not past a right one."""
-        layers = self.network.layers.numbers
-        first_wrong = max(layers.get(c.claim.nodes[0], 0) for c in self.remaining)
-        after = [layers.get(c.claim.nodes[0], 0) for c in self.right if not c.is_zero]
-        last = min((layer for layer in after if layer > first_wrong), default=max(layers.values()))
-        return range(first_wrong - 1, last + 1)
+        layer, layers = self.network.layer, self.network.layers.numbers
+        first_wrong = max(layer(c.claim.node) for c in self.remaining)
+        after = [layer(c.claim.node) for c in self.right if not c.is_zero]
+        last = min((k for k in after if k > first_wrong), default=max(layers.values()))
+        return range(first_wrong - 1, last + 1)[: max(_MOST_REPLAYED // len(layers), 3)]
 
     def _theories(
         self, faults: tuple[Fault, ...], predicted: dict[Comparison, Any]

@@ -2,47 +2,36 @@
 
 import inspect
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ...core.mode import no_grad
-from ...core.node import Node
 from ...core.tensor import Tensor
 from ...core.value import Value
 from ...core.variable import Variable
 from ...numpy.conversion import as_operand, plain
-from ...transforms.trees import Path, flatten, paths
+from ...transforms.trees import Path, mapped, paths
 
 
-@dataclass(eq=False)
 class Input:
-    """A number or an array somewhere in the arguments."""
+    """A number or an array, at ``path``: an argument's position, then the keys inside it."""
 
-    name: str
-    path: Path  # The argument's position, then the keys and positions inside it.
-    original: Any
-
-    def __post_init__(self) -> None:
-        numbers = np.array(plain(self.original))
-        self.dtype = numbers.dtype
-        self.is_number = not isinstance(self.original, (np.ndarray, Tensor)) and not numbers.ndim
-        self.value = numbers.astype(np.float64)
-        self.variable = self.as_variable(self.value, tracked=True).named(self.name)
-
-    @property
-    def node(self) -> Node:
-        return self.variable._node
+    def __init__(self, name: str, path: Path, original: Any) -> None:
+        numbers = np.array(plain(original))
+        self.name, self.path, self.original = name, path, original
+        self.dtype, self.value = numbers.dtype, numbers.astype(np.float64)
+        self.is_number = not isinstance(original, (np.ndarray, Tensor)) and not numbers.ndim
+        self.variable = self.as_variable(self.value, tracked=True)
+        self.node = self.variable._node
 
     def as_variable(self, value: Any, tracked: bool = False) -> Variable:
-        return Value(value, requires_grad=tracked) if self.is_number else Tensor(value, tracked)
-
-    def as_numbers(self, value: Any) -> Any:
-        return np.float64(value) if self.is_number else np.array(value)
+        kind = Value if self.is_number else Tensor
+        return kind(value, requires_grad=tracked, name=self.name if tracked else None)
 
 
 class Call:
@@ -50,7 +39,7 @@ class Call:
 
     def __init__(self, f: Callable[..., Any], args: Sequence[Any]) -> None:
         self.f = f
-        self.args = [_with_arrays(argument) for argument in args]
+        self.args = mapped(_as_array, tuple(args), is_leaf=_is_matrix)
         self.names = _argument_names(f, len(args))
         numeric = {path: leaf for path, leaf in paths(self.args) if _is_numeric(leaf)}
         # A key such as "W1" is name enough, unless something else has it too.
@@ -60,82 +49,54 @@ class Call:
             is_key = len(path) == 2 and isinstance(path[1], str) and uses[path[1]] == 1
             full = self.names[path[0]] + "".join(f"[{key!r}]" for key in path[1:])
             self.inputs[path] = Input(path[1] if is_key else full, path, leaf)
-        self._needs_variables = any(isinstance(leaf, Variable) for leaf in numeric.values())
 
-    def variables(self, position: int) -> Any:
-        """One argument, with a tracked variable in place of each number or array."""
-        return self._arguments(lambda x: x.variable)[position]
+    def arguments(self, replace: Callable[[Input], Any]) -> Any:
+        """The arguments, with something else in place of each number or array."""
+        return mapped(lambda at, x: replace(self.inputs[at]) if at in self.inputs else x, self.args)
 
-    def on_copies(self, other: Callable[..., Any]) -> Any:
-        """``other(*args)``, with the arguments in the precision they came in."""
-        return other(*self._arguments(lambda x: deepcopy(x.original)))
-
-    def on_nodes(self, tracked: Collection[Input]) -> Any:
+    def on_nodes(self, tracked: Mapping[Input, Variable]) -> Any:
         """The result as a node of a graph whose leaves are ``tracked``."""
-
-        variables = {x.path: x.variable for x in tracked}
-
-        def run(wrap: bool) -> Any:
-            def argument(x: Input) -> Any:
-                if x.path not in variables:
-                    return self._constant(x, wrap)
-                return +variables[x.path]  # Unlike a leaf, this copy may be written into.
-
-            return _as_result(self.f(*self._arguments(argument)))
-
-        try:
-            result = run(self._needs_variables)
-        except (TypeError, AttributeError):
-            result = run(wrap=True)  # X.dot(W) only records itself if X is a Tensor too.
+        result = self._run(tracked, {})
         return result if isinstance(result, Variable) else Tensor(result, dtype=np.float64)
 
     def on_numbers(self, moved: Input, value: Any) -> Any:
         """The result with ``moved`` at ``value``. If f allows it, the engine takes no part."""
+        with no_grad():
+            return plain(self._run({}, {moved: value}))
 
-        def argument(x: Input) -> Any:
-            if x is not moved:
-                return self._constant(x, self._needs_variables)
-            return x.as_variable(value) if self._needs_variables else x.as_numbers(value)
-
-        try:
-            with no_grad():
-                return plain(_as_result(self.f(*self._arguments(argument))))
-        except (TypeError, AttributeError):
-            if self._needs_variables:
-                raise
-            self._needs_variables = True  # f calls methods such as .sigmoid().
-            return self.on_numbers(moved, value)
-
-    def _constant(self, x: Input, wrap: bool) -> Any:
-        if x.dtype.kind == "f":
-            return x.as_variable(x.value) if wrap else x.as_numbers(x.value)
-        return Tensor(x.original) if wrap and np.ndim(x.value) > 1 else deepcopy(x.original)
-
-    def _arguments(self, replace: Callable[[Input], Any]) -> list[Any]:
-        rebuild = flatten(self.args)[1]
-        return list(
-            rebuild(
-                replace(self.inputs[path]) if path in self.inputs else leaf
-                for path, leaf in paths(self.args)
+    def _run(self, tracked: Mapping[Input, Variable], moved: Mapping[Input, Any]) -> Any:
+        def argument(wrap: bool, x: Input) -> Any:
+            if x in tracked:
+                return +tracked[x]  # Unlike a leaf, this copy may be written into.
+            if x.dtype.kind != "f" and x not in moved:
+                return Tensor(x.original) if wrap and x.value.ndim > 1 else deepcopy(x.original)
+            value = moved.get(x, x.value)
+            return (
+                x.as_variable(value) if wrap else (np.float64 if x.is_number else np.array)(value)
             )
-        )
+
+        if not any(isinstance(x.original, Variable) for x in self.inputs.values()):
+            with suppress(TypeError, AttributeError):  # X.dot(W) and x.sigmoid() need Tensors.
+                return _as_result(self.f(*self.arguments(partial(argument, False))))
+        return _as_result(self.f(*self.arguments(partial(argument, True))))
 
 
-def _with_arrays(tree: Any) -> Any:
-    """``tree`` with DataFrames, and lists that are vectors or matrices, as arrays."""
-    if isinstance(tree, Mapping):
-        return {key: _with_arrays(branch) for key, branch in tree.items()}
-    if hasattr(tree, "to_numpy") or (isinstance(tree, list) and _holds_only_numbers(tree)):
-        with suppress(TypeError, ValueError):  # Text, or rows of unequal lengths.
-            return as_operand(tree)
-    if isinstance(tree, (list, tuple)):
-        branches = [_with_arrays(branch) for branch in tree]
-        return tree._make(branches) if hasattr(tree, "_make") else type(tree)(branches)
-    return tree
+def _is_matrix(x: Any) -> bool:
+    """Whether a list holds nothing but numbers, in rows of one length."""
+    if (
+        isinstance(x, list)
+        and x
+        and all(isinstance(n, (int, float, np.number)) for _, n in paths(x))
+    ):
+        with suppress(ValueError):
+            return bool(np.size(x))
+    return False
 
 
-def _holds_only_numbers(items: list[Any]) -> bool:
-    return bool(items) and all(isinstance(x, (int, float, np.number)) for _, x in paths(items))
+def _as_array(path: Path, leaf: Any) -> Any:
+    with suppress(TypeError):  # A DataFrame may hold text.
+        return as_operand(leaf) if isinstance(leaf, list) or hasattr(leaf, "to_numpy") else leaf
+    return leaf
 
 
 def _is_numeric(leaf: Any) -> bool:

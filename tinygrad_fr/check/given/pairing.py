@@ -1,6 +1,7 @@
 """Works out which arguments of f the result of ``analytic(*args)`` holds the gradients of."""
 
 import math
+from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -23,13 +24,12 @@ def pair_with_arguments(
     call: Call, gradients: Any, positions: Sequence[int], chosen_by_user: bool
 ) -> Pairing:
     """A dict goes by names. The rest belongs to the first arguments, unless its sizes say no."""
-    arguments = {call.names[i]: _only_variables(call.variables(i)) for i in positions}
+    variables = call.arguments(lambda x: x.variable)
+    arguments = {call.names[i]: _only_variables(variables[i]) for i in positions}
     names = {x.node: x.name for x in call.inputs.values()}
     if isinstance(gradients, Mapping):
-        dicts = [tree for tree in arguments.values() if isinstance(tree, Mapping)]
-        known = {
-            key: branch for tree in reversed(dicts) for key, branch in tree.items()
-        } | arguments
+        dicts: list[Any] = [tree for tree in arguments.values() if isinstance(tree, Mapping)]
+        known = ChainMap(arguments, *dicts)
         others = {key: g for key, g in gradients.items() if meant_by(key, known) is None}
         gradients = {key: g for key, g in gradients.items() if key not in others}
         return Pairing(list(paired(known, gradients, "analytic", names, True)), others=others)
@@ -38,7 +38,7 @@ def pair_with_arguments(
     errors = []
     for wrt in _layouts(list(arguments.values()), gradients, chosen_by_user):
         try:
-            claims = checked(list(paired(wrt, gradients, "argnums", names, True)))
+            claims = checked(paired(wrt, gradients, "argnums", names, True))
         except (TypeError, ValueError) as error:
             errors.append(error)
             continue

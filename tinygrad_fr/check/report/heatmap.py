@@ -1,19 +1,14 @@
 """Draws the user's gradient beside autograd's, so that a pattern in the error shows."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ...extras import require
 from ...text.numbers import number
 from .. import wording
-from .table import outcome
-
-if TYPE_CHECKING:
-    from .report import Verdict
+from .verdict import Verdict
 
 _MOST_ROWS = 8
 _MOST_LABELLED = 6  # Up to this many rows and columns, each cell shows its number.
@@ -31,7 +26,7 @@ def heatmap(verdicts: Sequence[Verdict], lang: str) -> Any:
     strips = figure.subfigures(len(rows), squeeze=False)[:, 0]
     for strip, (verdict, panels) in zip(strips, rows.items()):
         strip.suptitle(
-            f"{verdict.name}   {outcome(verdict, lang)}", parse_math=False, weight="bold"
+            verdict.name + "   " + verdict.outcome(lang), parse_math=False, weight="bold"
         )
         # One scale for the row, or a constant factor would be invisible.
         limit = max(_largest(numbers) for numbers in panels.values()) or 1.0

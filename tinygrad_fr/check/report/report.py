@@ -1,64 +1,29 @@
 """``Report``: what ``compare`` and ``gradcheck`` return."""
 
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...console import Printable, printable
-from ...core.node import Node
+from ...console import Printable
 from ...core.variable import Variable
 from ...text.language import listed
 from .. import wording
 from ..given.claims import meant_by, unknown_name
 from .heatmap import heatmap
-from .table import as_html, as_text
+from .table import MOST_ROWS, as_page, as_text
+from .verdict import Verdict, worst_first
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Verdict:
-    """What was found about one gradient. Whatever ``hints_only`` withholds is None.
-
-    Attributes:
-        causes: every mistake found, the main one first. Empty where the gradient is right.
-        analytic: the user's gradient, or None if only finite differences were checked.
-        max_rel_error: the largest |analytic − autograd| / max(|analytic|, |autograd|), or the
-            same between autograd and finite differences. Infinite if the shapes differ.
-        factor: analytic ÷ autograd once any other mistake is undone, if it is a constant but 1.
-        numeric: the gradient by finite differences, where every element was measured.
-        wrong_elements: a mask in the variable's shape, or None if the shapes differ.
-    """
-
-    name: str
-    causes: tuple[str, ...]
-    message: str
-    shape: tuple[int, ...]
-    analytic: Any
-    autograd: Any
-    max_rel_error: float | None
-    factor: float | None = None
-    numeric: Any = None
-    wrong_elements: Any = None
-    nodes: tuple[Node, ...] = ()
-    place: tuple[int, ...] = ()  # The smallest is nearest the loss.
-    other_names: Sequence[str | None] = ()
+@dataclass(frozen=True)
+class Options:
+    lang: str
+    hints_only: bool
+    rtol: float | None
 
     def __post_init__(self) -> None:
-        vars(self).update(name=Printable(self.name), message=Printable(self.message))
-
-    @property
-    def ok(self) -> bool:
-        return not self.causes
-
-    @property
-    def cause(self) -> str | None:
-        return self.causes[0] if self.causes else None
-
-    def __bool__(self) -> bool:
-        return self.ok
-
-    def __repr__(self) -> str:
-        return printable(f"<{self.name}: {self.cause or 'ok'}. {self.message}".rstrip(". ") + ">")
+        if self.rtol is not None and not 0 < self.rtol < 1:
+            raise ValueError(f"rtol must be between 0 and 1, not {self.rtol!r}.")
 
 
 class Report:
@@ -75,19 +40,15 @@ class Report:
     """
 
     def __init__(
-        self,
-        verdicts: Sequence[Verdict],
-        notes: Sequence[str],
-        unchecked: Sequence[str],
-        lang: str,
-        hints_only: bool,
+        self, verdicts: Iterable[Verdict], notes: list[str], unchecked: list[str], options: Options
     ) -> None:
+        self.lang, self.hints_only = options.lang, options.hints_only
         withheld: dict[str, Any] = dict.fromkeys(["autograd", "numeric", "max_rel_error", "factor"])
-        self._verdicts = {v.name: replace(v, **withheld) if hints_only else v for v in verdicts}
-        self.notes = list(map(Printable, notes))
-        self.unchecked = list(map(Printable, unchecked))
-        self.lang = lang
-        self.hints_only = hints_only
+        self._verdicts = {
+            v.name: replace(v, **withheld) if self.hints_only else v for v in verdicts
+        }
+        self.notes: list[str] = list(map(Printable, notes))
+        self.unchecked: list[str] = list(map(Printable, unchecked))
 
     @property
     def ok(self) -> bool:
@@ -100,8 +61,7 @@ class Report:
     @property
     def first_wrong(self) -> str | None:
         """The wrong parameter nearest the loss. Those further back often only inherit its error."""
-        wrong = [verdict for verdict in self if not verdict.ok]
-        return min(wrong, key=lambda verdict: verdict.place).name if wrong else None
+        return next((verdict.name for verdict in worst_first(self) if not verdict.ok), None)
 
     def raise_if_wrong(self) -> None:
         """Raise an AssertionError that holds the report. Warn of parameters left unchecked."""
@@ -116,7 +76,7 @@ class Report:
 
         It has a row for each name or node of ``keys``: by default the wrong ones, or else all.
         """
-        wrong = sorted((verdict for verdict in self if not verdict.ok), key=lambda v: v.place)
+        wrong = [verdict for verdict in worst_first(self) if not verdict.ok]
         return heatmap([self[key] for key in keys] or wrong or list(self), self.lang)
 
     def __getitem__(self, key: Any) -> Verdict:
@@ -147,7 +107,18 @@ class Report:
         return len(self._verdicts)
 
     def __repr__(self) -> str:
-        return printable(as_text(self))
+        return as_text(self._headline(), list(self), self.notes, self.lang)
 
     def _repr_html_(self) -> str:
-        return as_html(self)
+        return as_page(self._headline(), list(self), self.notes, self.lang)
+
+    def _headline(self) -> str:
+        count, wrong = len(self), sum(not verdict.ok for verdict in self)
+        phrase = (wording.ALL_RIGHT, wording.ONE_WRONG, wording.SOME_WRONG)[min(wrong, 2)]
+        if count < 2:
+            phrase = (wording.NOTHING_CHECKED, wording.THE_ONE_RIGHT, wording.THE_ONE_WRONG)[
+                count + wrong
+            ]
+        headline = phrase(self.lang, count=count, wrong=wrong, name=self.first_wrong)
+        unchecked = wording.UNCHECKED(self.lang, names=listed(self.unchecked, MOST_ROWS))
+        return f"{headline} {unchecked}" if self.unchecked else headline

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...core.node import Node
 from ..given.claims import Claim
-from .rounding import written_precision
+from .rounding import largest_relative_gap, written_precision
 
 # Below, an ε in a denominator would hide a mistake. Above, anything would resemble one.
 _BOUNDS_ON_RTOL = (1e-6, 1e-2)
@@ -53,11 +53,8 @@ class Comparison:
     def agrees_with(self, expected: Any, slack: float = 0.0) -> bool:
         return self.aligned is not None and not self.wrong_elements(expected, slack).any()
 
-    def relative_errors(self, expected: Any) -> Any:
-        """|yours − expected| / the larger of the two, which is never taken below the noise."""
-        scale = np.maximum(np.maximum(abs(self.aligned), abs(expected)), self.noise / self.rtol)
-        errors = abs(self.aligned - expected) / np.where(scale == 0, 1, scale)
-        return np.where(np.isnan(errors), np.inf, errors)
+    def relative_error(self, expected: Any) -> float:
+        return largest_relative_gap(self.aligned, expected, self.noise / self.rtol)
 
     def is_unaffected(self, predicted: Any) -> bool:
         """Whether a mistake that predicts these numbers leaves this gradient as it should be."""

@@ -5,7 +5,7 @@ estimate comes from where two neighbouring sizes agree best.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ import numpy as np
 
 _MOST_ELEMENTS = 100  # Larger arrays are checked along random directions.
 _DIRECTIONS = 6
-_RTOL = 1e-6
+RTOL = 1e-6
 _USUAL_STEP = 1e-5
 
 
@@ -28,18 +28,12 @@ class Differences(NamedTuple):
 
     @property
     def wrong(self) -> Any:
-        return abs(self.numeric - self.claimed) > self.error + _RTOL * abs(self.numeric)
+        return abs(self.numeric - self.claimed) > self.error + RTOL * abs(self.numeric)
 
     @property
     def on_a_kink(self) -> bool:
         """Whether each wrong slope lies between those of the two sides."""
         return bool(np.all((abs(self.numeric - self.claimed) <= abs(self.bend))[self.wrong]))
-
-    def relative_error(self, where: Any) -> float:
-        """The largest relative gap. A slope lost in its own error counts as no gap."""
-        size = np.maximum(np.maximum(abs(self.numeric), abs(self.claimed)), self.error / _RTOL)
-        gaps = abs(self.numeric - self.claimed) / np.where(size == 0, 1, size)
-        return float(np.max(gaps, initial=0, where=where))
 
     def blurred(self, size: float) -> Any:
         """The slopes too uncertain to prove anything, for a function whose value is ``size``."""
@@ -50,58 +44,30 @@ class Differences(NamedTuple):
 def differences(f: Callable[[Any], float], x: Any, gradient: Any, noise: float) -> Differences:
     """Measure the slopes that ``gradient`` claims for f at x. Rounding moves f by ``noise``."""
     x, here = np.asarray(x, np.float64), f(x)
-    by_element = x.size <= _MOST_ELEMENTS
-    rows = []
-    for direction, scale in _elements(x) if by_element else _random_directions(x):
-        claimed = float(np.vdot(gradient, direction))
-        line = _Line(f, x, direction, here, noise)
-        numeric, error, bend = line.slope(scale, claimed)
-        rows.append((numeric, claimed, error, bend))
-    numeric, claimed, error, bend = np.transpose(rows).reshape(
-        4, *(x.shape if by_element else [-1])
-    )
-    return Differences(numeric, claimed, error, bend, by_element)
 
-
-def _elements(x: Any) -> Iterator[tuple[Any, float]]:
-    for direction, element in zip(np.eye(x.size), x.flat):
-        yield direction.reshape(x.shape), abs(element) if 0 < abs(element) < np.inf else 1.0
-
-
-def _random_directions(x: Any) -> Iterator[tuple[Any, float]]:
-    """Unit vectors in which every element takes part equally, so that none can hide."""
-    random = np.random.default_rng(0)
-    scale = float(np.mean(abs(x)))
-    for _ in range(_DIRECTIONS):
-        signs = random.choice([-1.0, 1.0], x.shape)
-        yield signs / math.sqrt(x.size), scale if 0 < scale < np.inf else 1.0
-
-
-class _Line(NamedTuple):
-    """f along one direction through x, where it is worth ``here``."""
-
-    f: Callable[[Any], float]
-    x: Any
-    direction: Any
-    here: float
-    noise: float
-
-    def slope(self, scale: float, claimed: float) -> tuple[float, float, float]:
-        """The slope, its error and its bend. The search ends early if ``claimed`` is confirmed."""
+    def along(direction: Any, scale: float) -> tuple[float, ...]:
+        """The search over step sizes ends early if the claimed slope is confirmed."""
+        claimed, scale = float(np.vdot(gradient, direction)), scale if 0 < scale < np.inf else 1.0
         largest = math.ceil(math.log10(max(scale, 1))) - 2
         smallest = max(math.floor(math.log10(min(scale, 1))) - 8, -40)
         steps = [10.0**power for power in range(largest, smallest - 1, -1)]
         slopes, bends = {}, {}
         for h in sorted(steps, key=lambda h: abs(math.log(h / _USUAL_STEP))):
-            left, right = (self.f(self.x + side * h * self.direction) for side in (-1, 1))
-            slopes[h], bends[h] = (right - left) / (2 * h), (right - 2 * self.here + left) / h
-            if abs(slopes[h] - claimed) < _RTOL * abs(claimed):
-                return slopes[h], 0.0, bends[h]
+            left, right = (f(x + side * h * direction) for side in (-1, 1))
+            slopes[h], bends[h] = (right - left) / (2 * h), (right - 2 * here + left) / h
+            if abs(slopes[h] - claimed) < RTOL * abs(claimed):
+                return slopes[h], claimed, 0.0, bends[h]
         if not any(slopes.values()):  # Flat at every scale.
-            return 0.0, self.noise / steps[0] if claimed else 0.0, bends[steps[-1]]
-        errors = {
-            h: 3 * (abs(slopes[h] - slopes[larger]) + self.noise / h)
-            for larger, h in pairwise(steps)
-        }
+            return 0.0, claimed, noise / steps[0] if claimed else 0.0, bends[steps[-1]]
+        errors = {h: 3 * (abs(slopes[h] - slopes[big]) + noise / h) for big, h in pairwise(steps)}
         best = min(errors, key=lambda h: errors[h] if errors[h] < math.inf else math.inf)
-        return slopes[best], errors[best], bends[best]
+        return slopes[best], claimed, errors[best], bends[best]
+
+    if x.size <= _MOST_ELEMENTS:
+        rows = list(map(along, np.eye(x.size).reshape(-1, *x.shape), abs(x).flat))
+        return Differences._make([*np.transpose(rows).reshape(4, *x.shape), True])
+    # Unit vectors in which every element takes part equally, so that none can hide.
+    random = np.random.default_rng(0)
+    signs = (random.choice([-1.0, 1.0], x.shape) for _ in range(_DIRECTIONS))
+    rows = [along(each / math.sqrt(x.size), float(np.mean(abs(x)))) for each in signs]
+    return Differences._make([*np.transpose(rows), False])

@@ -55,11 +55,11 @@ class Kinks:
 
     def _reach(self, x: Any) -> Any:
         largest = np.max(abs(x), initial=0, where=np.isfinite(x))
-        return max(2 * self.eps * largest, _TINY)
+        return max(2 * self.eps * float(largest), _TINY)
 
     def _one_sided(self, activation: Activation, side: int) -> Derivative:
         def rule(g: Any, z: Any, a: Any) -> Any:
-            z = z + 2 * side * self._reach(z)
+            z = np.float64(z) + 2 * side * self._reach(z)
             return activation.derivative.rule(g, z, z)
 
         return Derivative(activation.derivative.text, rule)
@@ -68,7 +68,7 @@ class Kinks:
         """The node's saved values, had its first tracked input been a little to one side."""
         inputs = list(node.saved[1:])
         position = next(i for i, parent in enumerate(node.inputs) if parent and parent.tracked)
-        x = np.asarray(inputs[position])
+        x = np.asarray(inputs[position], np.float64)
         step = np.maximum(2 * self.eps * abs(x), _TINY)
         if node.op in (reductions.largest, reductions.smallest):  # So that one end of a tie wins.
             step = step * np.arange(x.size).reshape(x.shape)

@@ -89,11 +89,12 @@ class _Replay(NamedTuple):
         return self.changes.derivatives.get(of, of.derivative)
 
     def _is_rewritten(self, cost: Cost) -> bool:
-        """Past a softmax that saturates, only the built-in log loss's own shortcut stays exact."""
-        cancels = cost.activation or not (
-            cost.prediction and self.network.saturates(cost.prediction)
+        """The built-in log loss of a softmax does not cancel to a − y, so its own rules stay."""
+        changed = self.changes.derivatives
+        softmax = cost.prediction and self.network.activations.get(cost.prediction)
+        return cost in changed or (
+            cost.kind == "log" and bool(cost.activation or softmax in changed)
         )
-        return cost in self.changes.derivatives or (cost.kind == "log" and bool(cancels))
 
     def _blame_prediction(self, cost: Cost) -> Any:
         terms = self._derivative(cost).rule(cost.predicted(self.values), cost.target)

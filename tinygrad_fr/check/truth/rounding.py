@@ -18,6 +18,8 @@ from .replay import Changes, replay
 
 _TRIALS = 4
 _ERROR = 32  # In units of the last place: room for another order of sums, or another formula.
+# A product this small may have gone through numbers that the dtype cannot hold.
+_UNDERFLOW = {"float64": 1e-292, "float32": 1e-31, "float16": 2.5e-7}
 _MARGIN = 4  # A few trials can all come out small.
 
 
@@ -26,8 +28,7 @@ def rounding_noise(
 ) -> dict[Node, Any]:
     """For each of ``nodes``, how far from ``textbook`` a right gradient may be."""
     disturb = _disturbance(eps)
-    limits = np.finfo(np.float64 if eps < np.finfo(np.float32).eps else np.float32)
-    underflow = float(limits.tiny) / float(limits.eps)
+    underflow = next(_UNDERFLOW[dtype] for dtype in _UNDERFLOW if eps <= np.finfo(dtype).eps)
     noise: dict[Node, Any] = {
         node: np.full(np.shape(node.value), underflow) for node in nodes if node in textbook
     }
@@ -49,7 +50,7 @@ def loss_noise(network: Network, eps: float) -> float:
 
 def _disturbance(eps: float) -> Callable[[Any], Any]:
     random = np.random.default_rng(0)
-    error = _ERROR * min(eps, float(np.finfo(np.float32).eps))
+    error = _ERROR * eps if eps < 1e-4 else eps  # float16 has no digits to spare.
 
     def disturb(x: Any) -> Any:
         if isinstance(x, float):
@@ -67,7 +68,8 @@ def _forward(network: Network, disturb: Callable[[Any], Any]) -> tuple[Values, V
         return forward(node, inputs) if node.op is setitem else disturb(forward(node, inputs))
 
     values = network.values | {leaf: disturb(network.values[leaf]) for leaf in network.parameters}
-    saved = run_again((n for n in network.nodes if n.tracked and n.op), values, compute)
+    results = (node for node in network.nodes if node.tracked and node.op)
+    saved = run_again((each for n in results for each in (n, n.shortcut) if each), values, compute)
     values |= {node: numbers[0] for node, numbers in saved.items()}
     # Changing sides at a kink is not rounding.
     return values, {node: numbers for node, numbers in saved.items() if node.op not in KINKED}
@@ -98,3 +100,10 @@ def written_precision(numbers: Any) -> float:
         ):
             return 0.5 * 10.0**-decimals if digits >= 3 and decimals > 0 else 0.0
     return 0.0
+
+
+def largest_relative_gap(a: Any, b: Any, floor: Any, where: Any = True) -> float:
+    """|a − b| over the larger of the two, which is never taken below ``floor``."""
+    scale = np.maximum(np.maximum(abs(a), abs(b)), floor)
+    gaps = abs(a - b) / np.where(scale == 0, 1, scale)
+    return float(np.max(np.where(np.isnan(gaps), np.inf, gaps), initial=0, where=where))

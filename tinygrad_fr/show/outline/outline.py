@@ -119,7 +119,7 @@ class Outline:
                 arrow.local, term = locals_[node], slopes.get(node)
             else:
                 box.delta = delta
-            arrow.formula = term and notation(term)
+            arrow.formula = None if term is None else notation(term)
 
     def _delta_for(self, box: Box) -> str:
         """δ₂ for o₂ or Z₂, as in the course. Each box needs a letter of its own."""

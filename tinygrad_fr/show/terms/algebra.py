@@ -9,9 +9,9 @@ from sys import float_info
 
 from ...core.op import Op
 from ...ops.elementwise import add, divide, multiply, negative, power, quotient, square, subtract
-from ...ops.indexing import getitem
+from ...ops.indexing import getitem, scatter
 from ...ops.products import matmul
-from ...ops.reductions import total
+from ...ops.reductions import norm, norm_slope, total
 from ...ops.shapes import astype, broadcast_to, identity, reshape, transpose
 from .expression import Term
 
@@ -36,8 +36,15 @@ def tidied(term: Term) -> Term:
     first, last = term.args[0], term.args[-1]
     if term.op is broadcast_to and first.op is transpose and len(first.args[0].shape) == 1:
         return first.args[0]
-    if term.op in (identity, astype, broadcast_to):
+    if term.op in (identity, astype, broadcast_to) or (term.op, term.settings) == (
+        scatter,
+        ("[…]",),
+    ):
         return first
+    if term.op is norm_slope:
+        return _applied(
+            divide, first, replace(term, op=norm, token=term.token if term.settings else None)
+        )
     if term.op is transpose and len(term.shape) <= 2:
         return _transposed(first) if len(term.shape) == 2 else first
     if only_relabels:

@@ -18,8 +18,9 @@ from .expression import Shaped
 MOST_PARTS = 2000
 MOST_LEVELS = 30
 
-# They only move, add and multiply elements, which NumPy does just as well on symbols.
-_STRUCTURAL = ("matmul", "sum", "prod", "cumsum", "scatter", "setitem")
+# They only move elements and do arithmetic, which NumPy does just as well on symbols.
+_ARITHMETIC = ("add", "subtract", "multiply", "divide", "negative", "reciprocal", "square")
+_STRUCTURAL = (*_ARITHMETIC, "matmul", "sum", "prod", "cumsum", "scatter", "setitem")
 
 
 class TooLargeError(ValueError):
@@ -104,14 +105,7 @@ def _meanings() -> dict[str, Callable[..., Any]]:
     same_name = ("exp", "log", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh", "sign")
     return {
         **{name: getattr(sympy, name) for name in same_name},
-        "add": operator.add,
-        "subtract": operator.sub,
-        "multiply": operator.mul,
-        "divide": operator.truediv,
-        "negative": operator.neg,
         "power": power,
-        "reciprocal": lambda x: 1 / x,
-        "square": lambda x: x**2,
         "expm1": lambda x: sympy.exp(x) - 1,
         "log1p": lambda x: sympy.log(1 + x),
         "log2": lambda x: sympy.log(x, 2),
