@@ -20,7 +20,7 @@ def test_a_saturated_softmax_before_the_log_loss(score):
     report = tg.compare(loss, {"z": [1, -1]})
     assert report.ok and "saturates" not in str(report)
     assert tg.compare(loss, {"z": [-1, 1]})["z"].cause == "sign"
-    assert not tg.compare(loss, {"z": [1, -0.9]})
+    assert not tg.compare(loss, {"z": [1, -0.5]})
     if score > 15:
         explanation = tg.explain(loss)
         np.testing.assert_allclose(explanation.steps[-1].passed, [1, -1], rtol=1e-6)

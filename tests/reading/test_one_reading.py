@@ -122,3 +122,19 @@ def test_automatic_names_of_parameters_are_the_same_everywhere():
 
 def test_a_saturated_unit_is_noted_however_it_is_written():
     assert "sigmoid (in L) is saturated" in tg.explain(1 / (1 + np.exp(-Value(9.0)))).notes[0]
+
+
+def test_two_heads_are_two_layers():
+    body, left, right = (tg.tensor(W, True) for W in (C.W1, C.W2, -C.W2))
+    hidden = np.tanh(body @ C.x)
+    steps = tg.explain(np.sum((left @ hidden) * (right @ hidden))).steps
+    assert {s.target: s.layer for s in steps if s.target[0] == "W"} == {"W1": 1, "W2": 2, "W3": 3}
+
+
+def test_an_activation_of_ones_own_is_taken_whole():
+    class Swish(nn.Module):
+        def forward(self, x):
+            return x * tg.sigmoid(x)
+
+    text = str(tg.explain(nn.Sequential(nn.Linear(2, 2), Swish())(C.x).sum()))
+    assert "a = z ⊙ σ(z)" in text

@@ -10,6 +10,7 @@ from ..core.graph import between
 from ..core.node import Node
 from ..core.variable import Variable
 from ..core.walk import shares
+from ..reading.again import forward
 from ..reading.graph import Graph
 from ..reading.network import Network
 from ..reading.non_finite import describe_origin, is_finite
@@ -157,12 +158,12 @@ def _is_faulty(node: Node, op: CustomOp, position: int) -> bool:
     out, *inputs = node.saved
     weights = np.full(np.shape(out), _random_weights(np.shape(out)))
 
-    def forward(x: Any) -> float:
+    def weighed(x: Any) -> float:
         moved = [*inputs[:position], x, *inputs[position + 1 :]]
-        return float(np.sum(op.forward(*moved, **node.params) * weights))
+        return float(np.sum(forward(node, moved) * weights))
 
     only = [rule if i == position else None for i, rule in enumerate(op.rules)]
     found = [share for _, share in shares(node, weights, rules=only)]
     gradient = found[0] if found else np.zeros(np.shape(inputs[position]))
     noise = 4 * precision_of([out]) * float(np.sum(abs(out * weights)))
-    return bool(differences(forward, inputs[position], gradient, noise).wrong.any())
+    return bool(differences(weighed, inputs[position], gradient, noise).wrong.any())

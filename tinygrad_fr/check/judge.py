@@ -14,7 +14,7 @@ from . import wording
 from .diagnosis.factors import ONE, Factors
 from .diagnosis.faults import guarded_slopes
 from .diagnosis.messages import Messages
-from .diagnosis.search import Diagnosis, Explanation
+from .diagnosis.search import Diagnosis, Mistake
 from .given.claims import Claim
 from .report.report import Options
 from .report.verdict import Verdict
@@ -55,10 +55,10 @@ class Judge:
         accepted = self._accepted()
         wrong = [c for c in self.comparisons if c not in accepted]
         finite = [c for c in wrong if is_finite(c.given) and self._loss_is_usable]
-        explained = Diagnosis(self.network, self.factors, finite, list(accepted)).explanations()
-        for comparison, explanation, divisor in list(self._divided_later(explained)):
-            explained[comparison] = explanation
-            if not explanation.causes:
+        explained = Diagnosis(self.network, self.factors, finite, list(accepted)).mistakes()
+        for comparison, mistake, divisor in list(self._divided_later(explained)):
+            explained[comparison] = mistake
+            if not mistake.causes:
                 remark = wording.PER_SAMPLE(self.lang, divisor=divisor)
                 accepted[comparison] = comparison.textbook * divisor, [remark]
         wrong = [c for c in wrong if c not in accepted]
@@ -151,16 +151,16 @@ class Judge:
         )
 
     def _divided_later(
-        self, explained: dict[Comparison, Explanation]
-    ) -> Iterator[tuple[Comparison, Explanation, int]]:
+        self, explained: dict[Comparison, Mistake]
+    ) -> Iterator[tuple[Comparison, Mistake, int]]:
         """Courses write dZ = A − Y and divide by m later, in dW and db. That m is no mistake."""
         m, n = self.factors.samples, self.factors.outputs
         parameters = [c for c in self.comparisons if not c.claim.node.depth]
         in_parameters = [explained[c].factor if c in explained else ONE for c in parameters]
         factors = sorted(set(in_parameters), key=lambda factor: factor.complexity)
-        for comparison, explanation in explained.items():
+        for comparison, mistake in explained.items():
             for factor, divisor in product(factors, (m, m * n)) if m > 1 else ():
-                is_postponed = math.isclose(explanation.factor.value, divisor * factor.value)
+                is_postponed = math.isclose(mistake.factor.value, divisor * factor.value)
                 if is_postponed and comparison.claim.node.depth:
-                    yield comparison, explanation._replace(factor=factor), divisor
+                    yield comparison, mistake._replace(factor=factor), divisor
                     break

@@ -57,7 +57,7 @@ def find_activations(nodes: Sequence[Node], values: Values) -> dict[Node, Activa
     for node in nodes:
         if not (node.tracked and node.op) or type(node.value) is Draft:
             continue
-        if node.op in _EXPONENTIALS or not curved.isdisjoint(node.inputs):
+        if node.op in _EXPONENTIALS or (node.op.kind == "elementwise" and curved & {*node.inputs}):
             curved.add(node)
         between_layers = node.inputs if node.op.kind == "product" else ()
         candidates = [_unfamiliar(parent, found) for parent in between_layers if parent]

@@ -1,11 +1,12 @@
 """Finds the course's layers, o = Wx + B and then y = f(o), in a model or in plain NumPy."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from ..core.node import Node
 from ..nn.layers import Dropout
+from ..nn.module import Module
 from ..ops.elementwise import add, subtract
 from ..ops.products import linear, matmul
 from ..text.language import Phrase
@@ -20,11 +21,15 @@ _LAYER = Phrase("Layer {number}", "Couche {number}")
 class Layer(NamedTuple):
     number: int
     sums: list[Node]  # Its o: one for each time that it ran, and none in a network of Values.
-    description: str  # Its modules, if it has some.
+    modules: dict[str, Module]
 
     def title(self, lang: str) -> str:
-        is_module = self.description and not self.sums
+        is_module = self.modules and not self.sums
         return f"Module {self.number}" if is_module else _LAYER(lang, number=self.number)
+
+    @property
+    def description(self) -> str:
+        return " → ".join(self.modules)
 
 
 class Layers:
@@ -41,37 +46,39 @@ class Layers:
     def __init__(self, graph: Graph, activations: Mapping[Node, Activation]) -> None:
         self.calls = calls = list(module_calls(graph.nodes))
         sums = _weighted_sums(graph)
-        modules = {call.output: call.inputs for call in calls if list(call.module.parameters())}
-        starts = sums.keys() | modules.keys()
-        ends = {*activations, *_other_activations(graph, calls, modules, activations)}
-        counts = _count(graph.nodes, starts or ends, modules)
-        anchors = starts | ends | {call.output for call in calls}
+        modules = {call.output: call for call in calls if list(call.module.parameters())}
+        starts: dict[Node, Any] = {node: id(call.module) for node, call in modules.items()}
+        starts |= {o: frozenset(n for n in sums[o] if sums[o][n] == "W") for o in sums}
+        ends = _outputs(graph, activations, calls, modules) if starts else set(activations)
+        counts = _count(graph.nodes, starts or dict.fromkeys(ends), modules)
+        last = counts[graph.root]
 
-        # Any other node is part of the first layer that uses it.
-        self.numbers: dict[Node, int] = {}
+        # Any node but these is part of the first layer that uses it.
+        placed = {*starts, *ends, *activations, *(call.output for call in calls)}
+        self.numbers: dict[Any, int] = {graph.root: last + 1}
         for node in reversed(graph.nodes):
-            above = [self.numbers[user] for user in graph.users[node]] or [counts[graph.root] + 1]
-            self.numbers[node] = (node in anchors and counts[node]) or min(above)
+            if node in placed and counts[node]:
+                self.numbers[node] = counts[node]
+            for parent in node.inputs:
+                self.numbers[parent] = min(self.numbers[node], self.numbers.get(parent, last + 1))
 
-        self.letters = {node: "y" for node in ends | modules.keys() if starts and counts[node]}
-        for end in ends & activations.keys():
-            self.letters.pop(activations[end].source, None)
-        for o, parts in reversed(sums.items()):  # A layer used twice keeps its first names.
-            self.letters |= {n: k for n, k in parts.items() if n and (k != "x" or counts[o] == 1)}
+        self.letters: dict[Node, str] = {}
+        self.shown: dict[int, Layer] = {}
+        with_parameters = {self.numbers[node] for node in graph.parameters} - {last + 1}
+        if not (modules or (sums and (activations or last > 1)) or len(with_parameters) > 1):
+            return
+        self.shown = {number: Layer(number, [], {}) for number in range(1, last + 1)}
+        self.letters = {node: "y" for node in ends if starts and counts[node]}
+        for o, parts in sums.items():
+            self.shown[counts[o]].sums.append(o)
             self.letters[o] = "o"
-            self.numbers |= {node: 1 for node in parts if node and self.letters.get(node) == "x"}
-
-        weighted = {self.numbers[node] for node in graph.parameters} - {counts[graph.root] + 1}
-        is_network = modules or (sums and (ends or counts[graph.root] > 1)) or len(weighted) > 1
-        self.letters = self.letters if is_network else {}
-        self.shown = {
-            k: Layer(
-                k,
-                [o for o in sums if counts[o] == k],
-                " → ".join(dict.fromkeys(c.label for c in calls if counts[c.output] == k)),
-            )
-            for k in (range(1, counts[graph.root] + 1) if is_network else ())
-        }
+            for part, letter in parts.items():
+                if part and (letter != "x" or counts[o] == 1):
+                    self.letters[part] = letter
+                    self.numbers.setdefault(part, counts[o])  # For a plain array.
+        for call in calls:
+            if counts[call.output]:
+                self.shown[counts[call.output]].modules[call.label] = call.module
 
 
 def parameter_behind(node: Node | None) -> Node | None:
@@ -100,27 +107,33 @@ def _weighted_sums(graph: Graph) -> dict[Node, dict[Node | None, str]]:
     return sums
 
 
-def _other_activations(
-    graph: Graph, calls: list[ModuleCall], modules: Values, known: Mapping[Node, Activation]
-) -> Iterator[Node]:
-    """Whatever function or module a model applies to a layer's output, such as LogSoftmax."""
-    bare = modules.keys() - {activation.source for activation in known.values()}
-    for module, _, inputs, output in calls:
-        if len(inputs) == 1 and inputs[0] in bare and output not in modules:
-            bare.remove(inputs[0])
-            yield from () if isinstance(module, Dropout) else [output]
-    for user, *others in filter(None, map(graph.users.get, bare)):
+def _outputs(
+    graph: Graph, activations: Mapping[Node, Activation], calls: list[ModuleCall], modules: Values
+) -> set[Node]:
+    """Each y. In a model, it is whatever comes after a module with parameters, or else that."""
+    after = {node: node for node in modules}
+    for node in modules:
+        user, *others = graph.users[node] or [node]
         if not others and len(user.inputs) == 1 and user.op.kind in ("elementwise", "other"):  # type: ignore[union-attr]
-            yield user
+            after[node] = user
+    for y, activation in activations.items():
+        # The sigmoid in o σ(o) is only a part of the activation.
+        if len(y.inputs) > 1 or len(graph.users[y.inputs[0]]) == 1:  # type: ignore[index]
+            after[activation.source] = y
+    for module, _, inputs, output in calls:
+        if len(inputs) == 1 and inputs[0] in modules and output not in modules:
+            after[inputs[0]] = inputs[0] if isinstance(module, Dropout) else output
+    return set(after.values())
 
 
-def _count(nodes: list[Node], marks: Container[Node], modules: Values) -> dict[Node | None, int]:
-    """The most ``marks`` on a path up to each node. A module is one, whatever it holds."""
+def _count(nodes: list[Node], marks: Values, modules: Values) -> dict[Node | None, int]:
+    """The last layer below each node. ``marks`` has what tells apart two layers side by side."""
     counts: dict[Node | None, int] = defaultdict(int)
+    numbers: dict[Any, int] = {}
     for node in nodes:
-        counts[node] = max([counts[parent] for parent in node.inputs], default=0)
-        if node in modules:
-            counts[node] = max([counts[node], 1, *(counts[x] + 1 for x in modules[node])])
-        elif node in marks:
-            counts[node] += 1
+        counts[node] = below = max([counts[parent] for parent in node.inputs], default=0)
+        given = modules[node].inputs if node in modules else node.inputs
+        # A module that holds a weighted sum has its number already.
+        if node in marks and below == max([counts[x] for x in given], default=0):
+            counts[node] = numbers.setdefault((below, marks[node]), len(numbers) + 1)
     return counts

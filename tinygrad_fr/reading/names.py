@@ -50,7 +50,8 @@ def numbered(stems: Mapping[Node, str], given: Mapping[Node, str]) -> dict[Node,
 def _course_names(graph: Graph, layers: Layers, activations: Iterable[Activation]) -> Values:
     """The perceptron's z, a, y and L, or the multilayer network's o, y, e and C."""
     is_network = len(layers.shown) > (0 if graph.root.op in (mse, mae) else 1)
-    squashing = [each for each in activations if each.kind in ("sigmoid", "softmax")]
+    unplaced = () if layers.letters else activations
+    squashing = [each for each in unplaced if each.kind in ("sigmoid", "softmax")]
     names: dict[Node | None, str] = {each.output: "a" for each in squashing}
     names[graph.root] = "C" if is_network else "L"
     names |= {each.source: "z" for each in squashing if each.source.depth and each.sign > 0}

@@ -17,7 +17,7 @@ from ..truth.caveats import saturated
 from ..truth.comparison import Comparison
 from .factors import Factor, Factors
 from .faults import Fault
-from .search import Explanation
+from .search import Mistake
 
 
 class Messages:
@@ -34,12 +34,12 @@ class Messages:
         self.first_layer = max((network.layer(each.claim.node) for each in wrong), default=0)
 
     def about(
-        self, comparison: Comparison, explanation: Explanation | None
+        self, comparison: Comparison, mistake: Mistake | None
     ) -> tuple[tuple[str, ...], Iterable[str]]:
         """The causes of a wrong gradient, and the sentences that tell of them."""
         network, claim, lang = self.network, comparison.claim, self.lang
-        if explanation:
-            return explanation.causes, self._explained(claim, explanation)
+        if mistake:
+            return mistake.causes, self._explained(claim, mistake)
         if origin := describe_origin(network, claim.nodes, network.labels, lang):
             return ("not_finite",), [origin]
         if not is_finite(claim.given):
@@ -51,15 +51,15 @@ class Messages:
             return ("shape",), [wording.SHAPE(lang, given=claim.given.shape, shape=claim.shape)]
         return ("unknown",), self._unknown(comparison)
 
-    def _explained(self, claim: Claim, explanation: Explanation) -> Iterator[str]:
-        lang, factor = self.lang, explanation.factor
-        for fault in explanation.faults:
+    def _explained(self, claim: Claim, mistake: Mistake) -> Iterator[str]:
+        lang, factor = self.lang, mistake.factor
+        for fault in mistake.faults:
             yield from self._fault(fault)
-        if explanation.twin and not self.hints_only:
-            yield wording.TWIN(lang, other=explanation.twin.reason(lang))
-        if reason := explanation.layout.reason:
+        if mistake.twin and not self.hints_only:
+            yield wording.TWIN(lang, other=mistake.twin.reason(lang))
+        if reason := mistake.layout.reason:
             yield reason(lang, given=claim.given.shape, shape=claim.shape)
-        if factor.value != 1 and len(explanation.causes) > 1:
+        if factor.value != 1 and len(mistake.causes) > 1:
             yield wording.SECOND_MISTAKE(lang)
         if factor.value == -1:
             yield wording.SIGN(lang)

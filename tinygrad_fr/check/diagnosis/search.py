@@ -29,7 +29,7 @@ _MOST_REPLAYED = (
 )
 
 
-class Explanation(NamedTuple):
+class Mistake(NamedTuple):
     """With ``reading`` undone, the numbers are ``factor`` times what ``faults`` give."""
 
     layout: Layout
@@ -47,7 +47,7 @@ class Explanation(NamedTuple):
 
 class _Theory(NamedTuple):
     faults: tuple[Fault, ...]
-    explains: dict[Comparison, Explanation]
+    explains: dict[Comparison, Mistake]
     contradictions: int  # The right gradients that these faults would have made wrong.
 
     def among(self, remaining: Collection[Comparison]) -> _Theory:
@@ -99,9 +99,9 @@ class Diagnosis:
         without_costs = Changes(dict.fromkeys(network.costs, Derivative("0", lambda a, y: 0 * a)))
         penalties = replay(network, without_costs) if wrong and network.costs else {}
         self.remaining = {c: list(layouts_of(c, c.claim.read(penalties))) for c in wrong}
-        self.found: dict[Comparison, Explanation] = {}
+        self.found: dict[Comparison, Mistake] = {}
 
-    def explanations(self) -> dict[Comparison, Explanation]:
+    def mistakes(self) -> dict[Comparison, Mistake]:
         theories = [
             *self._theories((), {c: c.exact for c in self.remaining}),
             *self._theories((), {c: c.textbook for c in self.remaining}),
@@ -121,16 +121,16 @@ class Diagnosis:
             # What is still wrong may come from a second fault, further back, on top of these.
             known = best.faults if 0 < len(best.faults) < _MOST_FAULTS else None
         for comparison in list(self.remaining):
-            if explanation := self._wrong_sum(comparison):
-                self._accept({comparison: explanation})
+            if mistake := self._wrong_sum(comparison):
+                self._accept({comparison: mistake})
         return self.found
 
-    def _accept(self, explanations: dict[Comparison, Explanation]) -> None:
-        self.found |= explanations
-        for comparison in explanations:
+    def _accept(self, mistakes: dict[Comparison, Mistake]) -> None:
+        self.found |= mistakes
+        for comparison in mistakes:
             del self.remaining[comparison]
 
-    def _wrong_sum(self, comparison: Comparison) -> Explanation | None:
+    def _wrong_sum(self, comparison: Comparison) -> Mistake | None:
         given = comparison.given
         for reason, summed, size in wrong_sums(comparison, self.network):
             fits = partial(comparison.resembles, given, summed)
@@ -140,7 +140,7 @@ class Diagnosis:
                 continue  # Exact zeros could come from anywhere.
             factor = ONE if both_zero else self.factors.fit(given, summed, fits)
             if factor and factor.powers:
-                return Explanation(Layout(given, "not_summed", reason), (), factor)
+                return Mistake(Layout(given, "not_summed", reason), (), factor)
         return None
 
     def _with_one_more_fault(self, known: tuple[Fault, ...]) -> Iterator[_Theory]:
@@ -166,20 +166,20 @@ class Diagnosis:
         self, faults: tuple[Fault, ...], predicted: dict[Comparison, Any]
     ) -> Iterator[_Theory]:
         """One theory for each factor with which ``predicted`` gives some of the user's numbers."""
-        by_factor: dict[str, dict[Comparison, Explanation]] = defaultdict(dict)
+        by_factor: dict[str, dict[Comparison, Mistake]] = defaultdict(dict)
         for comparison, numbers in predicted.items():
-            if explanation := self._fit(comparison, faults, numbers):
-                by_factor[f"{explanation.factor.value:.3e}"][comparison] = explanation
+            if mistake := self._fit(comparison, faults, numbers):
+                by_factor[f"{mistake.factor.value:.3e}"][comparison] = mistake
         for explains in by_factor.values():
-            if not faults or any(explanation.faults for explanation in explains.values()):
+            if not faults or any(mistake.faults for mistake in explains.values()):
                 yield _Theory(faults, explains, 0)
 
     def _fit(
         self, comparison: Comparison, faults: tuple[Fault, ...], predicted: Any
-    ) -> Explanation | None:
+    ) -> Mistake | None:
         for layout in self.remaining[comparison]:
             if comparison.is_zero and layout.cause and comparison.is_unaffected(layout.numbers):
-                return Explanation(layout, (), ONE)  # Terms that cancel, but were not summed.
+                return Mistake(layout, (), ONE)  # Terms that cancel, but were not summed.
             pair = layout.numbers - layout.penalty, predicted - layout.penalty
             if not (factor := self.factors.fit(*pair, partial(comparison.resembles, *pair))):
                 continue
@@ -187,9 +187,9 @@ class Diagnosis:
             if comparison.is_zero and unaffected:
                 continue  # Any multiple of noise is noise.
             is_exact = np.allclose(pair[0], factor.value * pair[1], rtol=1e-7, atol=0)
-            explanation = Explanation(layout, () if unaffected else faults, factor, is_exact)
-            if explanation.causes:
-                return explanation
+            mistake = Mistake(layout, () if unaffected else faults, factor, is_exact)
+            if mistake.causes:
+                return mistake
         return None
 
 

@@ -2,33 +2,35 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Any
 
 from ...core.node import Node
-from ...reading.layers import Layer
+from ...reading.network import Network
 from ...text.markup import Text
 
 
-@dataclass(eq=False)
 class Box:
-    node: Node
-    name: str
-    role: Literal["input", "parameter", "result", "loss"]
-    value: Any
-    blame: Any  # None where no blame arrives.
-    state_name: str | None  # A parameter's key in state_dict().
-    layer: Layer | None
-    letter: str | None  # Its part in that layer: x, W, B, o or y.
-    saturated: bool  # Its blame overflows, because it is a prediction that rounded to 0 or 1.
-    on_path: bool  # It lies between wrt and the root.
-    formula: Text | None = None
-    delta: str | None = None  # What the rules on its arrows call its blame, if they do.
-    nodes: list[Node] = field(default_factory=list)  # The nodes folded into it.
-    arrows: list[Arrow] = field(default_factory=list)  # To its inputs.
-    received: list[Arrow] = field(default_factory=list)  # The arrows that bring it blame.
-    from_hidden: bool = False  # It was computed from what a summary leaves out.
-    to_hidden: bool = False  # What a summary leaves out uses it.
+    """A node, and all that is shown of it."""
+
+    def __init__(self, network: Network, node: Node, name: str, on_path: bool) -> None:
+        self.node, self.name = node, name
+        self.on_path = on_path  # It lies between wrt and the root.
+        self.value = network.values.get(node, node.value)
+        self.blame = network.blames.get(node)  # None where no blame arrives.
+        self.saturated = network.saturates(node)
+        self.state_name = network.state_names.get(node)  # A parameter's key in state_dict().
+        self.layer = network.layers.shown.get(network.layer(node))
+        self.letter = network.layers.letters.get(node)
+        leaf = "parameter" if node.tracked or self.state_name else "input"
+        self.role = "loss" if node is network.root else "result" if node.depth else leaf
+
+        self.formula: Text | None = None
+        self.delta: str | None = None  # What the rules on its arrows call its blame, if they do.
+        self.nodes: list[Node] = []  # The nodes folded into it.
+        self.arrows: list[Arrow] = []  # To its inputs.
+        self.received: list[Arrow] = []  # The arrows that bring it blame.
+        self.to_hidden = False  # What a summary leaves out uses it.
 
     @property
     def adds_shares(self) -> bool:

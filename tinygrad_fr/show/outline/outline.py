@@ -46,7 +46,7 @@ class Outline:
         mentioned = [node for box in sorted(folds, key=by_depth) for node in folds[box].inputs]
         shown = sorted(dict.fromkeys(mentioned + shown), key=by_depth)
         self.names = numbered({node: "u" if node.depth else "c" for node in shown}, network.names)
-        self.box_of = {node: self._box(node, node in path) for node in shown}
+        self.box_of = {node: Box(network, node, self.names[node], node in path) for node in shown}
         self.boxes = list(self.box_of.values())
         self.root = self.box_of[network.root]
         self.wrt = self.box_of[target] if target else None
@@ -70,23 +70,6 @@ class Outline:
     def carried(self, arrow: Arrow, amount: Any) -> Text:
         """An arrow's local derivative, or the blame it passes."""
         return quantity(amount, self.lang, arrow.target.saturated)
-
-    def _box(self, node: Node, on_path: bool) -> Box:
-        network = self.network
-        is_parameter = node.tracked or node in network.state_names
-        role: Any = "result" if node.depth else "parameter" if is_parameter else "input"
-        return Box(
-            node,
-            self.names[node],
-            "loss" if node is network.root else role,
-            network.values.get(node, node.value),
-            network.blames.get(node),
-            network.state_names.get(node),
-            network.layers.shown.get(network.layer(node)),
-            network.layers.letters.get(node),
-            network.saturates(node),
-            on_path,
-        )
 
     def _open(self, box: Box, fold: Fold) -> None:
         """Give a box its formula and its arrows."""

@@ -60,7 +60,6 @@ def left_out(nodes: Sequence[Node], boxes: Mapping[Node, Box], lang: str) -> lis
         return []
     used = {parent for node in hidden for parent in node.inputs if parent}
     for box in boxes.values():
-        box.from_hidden = bool(box.node.depth) and not box.nodes
         box.to_hidden = box.node in used
     ops = Counter(node.op.name for node in hidden if node.op)
     kinds = [f"{count(n, lang)} {op}" for op, n in ops.most_common(_COMMONEST_OPS)]

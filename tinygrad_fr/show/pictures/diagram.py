@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 
@@ -70,9 +69,6 @@ class Diagram:
             self._add_summary()
         self.picture.attr(label=self._caption(), labelloc="b")
 
-    def _line(self, text: Text, *style: Any, **more: Any) -> str:
-        return line(self._shown(text), *style, **more)
-
     def _add_boxes(self) -> None:
         boxes = sorted(self._outline.boxes, key=lambda box: box.layer.number if box.layer else 0)
         for layer, inside in groupby(boxes, lambda box: box.layer):
@@ -109,8 +105,8 @@ class Diagram:
         both = equation(left, answer(amount))
         rows = amount.rows if isinstance(amount, Matrix) else [[plain(amount)]]
         if left is None or len(plain(left)) + len("".join(rows[-1])) <= _ONE_LINE:
-            return [self._line(both, colour)]
-        return [self._line(left, colour), self._line(["= ", answer(amount)], colour)]
+            return [line(self._shown(both), colour)]
+        return [line(self._shown(text), colour) for text in (left, ["= ", answer(amount)])]
 
     def _add_arrow(self, arrow: Arrow) -> None:
         ends = self.ids[arrow.target], self.ids[arrow.source]
@@ -154,7 +150,7 @@ class Diagram:
             looks = _FORWARD if box.blame is None else {"color": palette.BLAME, "dir": "back"}
             if box.to_hidden:
                 self.picture.edge(self.ids[box], "left_out", style="dashed", **looks)
-            if box.from_hidden:
+            if box.node.depth and not box.nodes:
                 self.picture.edge("left_out", self.ids[box], style="dashed", **looks)
 
     def _caption(self) -> str:
@@ -163,6 +159,6 @@ class Diagram:
         remarks = caveats(outline) or [_LEGEND(outline.lang)]
         return label(
             line(" ", size=4),
-            *(self._line(text, palette.BLAME, 16) for text in chain),
+            *(line(self._shown(text), palette.BLAME, 16) for text in chain),
             *(line(remark, palette.MUTED, 12) for remark in remarks),
         )

@@ -87,6 +87,6 @@ def _product(path: list[Arrow]) -> float:
     for arrow in path:
         if arrow.source.saturated:
             product = float(arrow.passed)
-        elif product:  # Zero blame passes zero, even through an infinite derivative.
+        elif product or not np.isfinite(arrow.passed):  # Else 0 × ∞ is on a path not taken.
             product *= float(arrow.local)
     return product
