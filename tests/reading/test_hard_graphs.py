@@ -21,11 +21,11 @@ def test_a_saturated_softmax_before_the_log_loss(score):
     assert report.ok and "saturates" not in str(report)
     assert tg.compare(loss, {"z": [-1, 1]})["z"].cause == "sign"
     assert not tg.compare(loss, {"z": [1, -0.5]})
-    if score > 15:
-        explanation = tg.explain(loss)
-        np.testing.assert_allclose(explanation.steps[-1].passed, [1, -1], rtol=1e-6)
-        for text in (str(explanation), tg.draw(loss).source):
-            assert "saturated" in text and "NaN" not in text and "log_odds" not in text
+    explanation = tg.explain(loss)
+    np.testing.assert_allclose(explanation.steps[-1].passed, [1, -1], rtol=1e-6)
+    for text in (str(explanation), tg.draw(loss).source):
+        assert ("saturated" in text) == (score > 15)
+        assert "NaN" not in text and "log_odds" not in text
 
 
 @pytest.mark.parametrize(

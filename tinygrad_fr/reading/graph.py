@@ -80,10 +80,14 @@ class Graph:
     def shares(self, node: Node, blame: Any) -> Shares:
         """What a node passes on: nothing along a path not taken, and no ∞ × 0 if it saturates."""
         found = shares(node, blame, None, shaped(node, node.saved))
+        if node in self.bypassed and node.op in SQUASHING and blame is self.blames.get(node):
+            # A softmax's own rule loses its digits well before it gives NaN.
+            is_rough = node.op is softmax and all(user.shortcut for user in self.users[node])
+            if is_rough or self.saturates(node):
+                exact = self._exact[node]
+                return [(p, np.where(is_rough | ~np.isfinite(s), exact, s)[()]) for p, s in found]
         if all(type(share) is Pieces or np.isfinite(share).all() for _, share in found):
             return found
-        if node.op in SQUASHING and self.saturates(node) and np.isinf(blame).any():
-            return [(p, np.where(np.isfinite(s), s, self._exact[node])[()]) for p, s in found]
         return self.paths.shares(node, blame)
 
     def slopes(self, node: Node, blame: Any) -> Shares:
