@@ -10,7 +10,7 @@ import numpy as np
 from ..core.mode import set_recording
 from ..reading.network import Network
 from ..text.language import chosen_language, listed
-from ..transforms.derivatives import checked_positions
+from ..transforms.run import checked_positions
 from . import wording
 from .audit import Audit
 from .given.arguments import Call, Input
