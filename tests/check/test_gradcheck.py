@@ -174,8 +174,8 @@ def test_labels_that_came_as_floats():
 
     report = tg.gradcheck(loss, X[0], A.y)
     assert report.ok and report.unchecked == ["y"]
-    with pytest.raises(TypeError, match="det"):
-        tg.gradcheck(lambda W, b: np.linalg.det(W) + b, X[:3], 0.5)
+    with pytest.raises(TypeError, match="qr"):
+        tg.gradcheck(lambda W, b: np.linalg.qr(W)[1] + b, X[:3], 0.5)
 
 
 def test_targets_that_cannot_be_moved():

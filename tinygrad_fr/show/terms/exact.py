@@ -20,7 +20,7 @@ MOST_LEVELS = 30
 
 # They only move elements and do arithmetic, which NumPy does just as well on symbols.
 _ARITHMETIC = ("add", "subtract", "multiply", "divide", "negative", "reciprocal", "square")
-_STRUCTURAL = (*_ARITHMETIC, "matmul", "sum", "prod", "cumsum", "scatter", "setitem")
+_STRUCTURAL = (*_ARITHMETIC, "matmul", "sum", "prod", "cumsum", "setitem")
 
 
 class TooLargeError(ValueError):
@@ -57,6 +57,11 @@ def computed(op: Op, operands: Sequence[Any], params: Params) -> Exact:
     if name in ("max", "min"):
         of_two = np.frompyfunc(_meanings()[f"{name}imum"], 2, 1, identity=None)
         return Exact(of_two.reduce(arrays[0], **params))
+    if name == "scatter":
+        total = np.zeros(params["shape"], object)
+        for piece, index in zip(arrays, params["indices"]):
+            np.add.at(total, index, piece)
+        return Exact(total)
     if name == "logsumexp":
         return exact(np.log(np.add.reduce(np.exp(exact(operands[0])), **params)))
     if name in _meanings():
