@@ -1,32 +1,9 @@
 """Everything a report says, in English and in French."""
 
-from collections.abc import Sequence
-from typing import Any
-
 from ..text.language import Phrase
 
-AND = Phrase(" and ", " et ")
 OR = Phrase(", or ", ", ou que ")
 COLON = Phrase(": ", " : ")
-_AT = Phrase(" at {index}", " en {index}")
-
-
-def number(x: Any, digits: int = 6) -> str:
-    return f"{float(x):.{digits}g}".replace("nan", "NaN")
-
-
-def distinct(x: Any, y: Any) -> tuple[str, str]:
-    """Two numbers, with enough digits to show that they differ."""
-    digits = next((n for n in range(6, 17) if number(x, n) != number(y, n)), 6)
-    return number(x, digits), number(y, digits)
-
-
-def at_position(position: Sequence[Any], lang: str) -> str:
-    return _AT(lang, index=list(map(int, position))) if len(position) else ""
-
-
-def listed(names: Sequence[str], most: int = 8) -> str:
-    return ", ".join(names[:most]) + (f", … (+{len(names) - most})" if len(names) > most else "")
 
 
 # The report
@@ -123,35 +100,28 @@ FACTOR_HINT = Phrase(
 ALSO_SIGN = Phrase("So its sign is reversed too.", "Son signe est donc inversé, lui aussi.")
 IT_LOOKS_AS_IF = Phrase("It looks as if {slip}.", "Il semble que {slip}.")
 # For m, n and 2: the slip that multiplies by it, then the slip that divides by it.
-FACTOR_PARTS = (
-    (
-        Phrase(
-            "the 1/m is missing (m = {m}, the batch size)",
-            "le 1/m manque (m = {m}, la taille du lot)",
-        ),
-        Phrase(
-            "there is a 1/m too many (m = {m}, the batch size)",
-            "le 1/m soit de trop (m = {m}, la taille du lot)",
-        ),
+SLIPS = {
+    ("m", 1): Phrase(
+        "the 1/m is missing (m = {m}, the batch size)", "le 1/m manque (m = {m}, la taille du lot)"
     ),
-    (
-        Phrase(
-            "the 1/n is missing (n = {n}, the number of outputs)",
-            "le 1/n manque (n = {n}, le nombre de sorties)",
-        ),
-        Phrase(
-            "there is a 1/n too many (n = {n}, the number of outputs)",
-            "le 1/n soit de trop (n = {n}, le nombre de sorties)",
-        ),
+    ("m", -1): Phrase(
+        "there is a 1/m too many (m = {m}, the batch size)",
+        "le 1/m soit de trop (m = {m}, la taille du lot)",
     ),
-    (
-        Phrase("a ½ is missing or a 2 is extra", "le ½ manque (ou qu’un 2 soit de trop)"),
-        Phrase(
-            "the 2 from a square is missing or a ½ is extra",
-            "le 2 du carré manque (ou qu’un ½ soit de trop)",
-        ),
+    ("n", 1): Phrase(
+        "the 1/n is missing (n = {n}, the number of outputs)",
+        "le 1/n manque (n = {n}, le nombre de sorties)",
     ),
-)
+    ("n", -1): Phrase(
+        "there is a 1/n too many (n = {n}, the number of outputs)",
+        "le 1/n soit de trop (n = {n}, le nombre de sorties)",
+    ),
+    ("2", 1): Phrase("a ½ is missing or a 2 is extra", "le ½ manque (ou qu’un 2 soit de trop)"),
+    ("2", -1): Phrase(
+        "the 2 from a square is missing or a ½ is extra",
+        "le 2 du carré manque (ou qu’un ½ soit de trop)",
+    ),
+}
 COURSE_SLIP = Phrase(
     "The course prints ∂C/∂y = 2(y − e), which loses the 1/n of the mean squared error: it is "
     "2(y − e)/n.",
@@ -227,10 +197,6 @@ FAULT_HINTS = {
 }
 KINDS = {
     "sigmoid": Phrase("the sigmoid", "la sigmoïde"),
-    "tanh": Phrase("tanh", "tanh"),
-    "ReLU": Phrase("ReLU", "ReLU"),
-    "leaky ReLU": Phrase("leaky ReLU", "leaky ReLU"),
-    "softmax": Phrase("softmax", "softmax"),
     "other": Phrase("your activation f", "votre activation f"),
     "identity": Phrase("a linear output", "une sortie linéaire"),
     "squared": Phrase("the squared error (MSE)", "l’erreur quadratique (MSE)"),
@@ -306,21 +272,6 @@ NOT_TRANSPOSED = Phrase(
 
 # NaN and infinity
 
-AN_INPUT = Phrase("an input", "une entrée")
-BAD_INPUT = Phrase(
-    "The loss is not finite, because {name} holds {value}{at}.",
-    "Le coût n’est pas fini, car {name} contient {value}{at}.",
-)
-BAD_VALUE = Phrase(
-    "The loss is not finite. That began at {op}, which gave {value}{at} for {inputs}.",
-    "Le coût n’est pas fini. Tout part de {op}, qui a donné {value}{at} pour {inputs}.",
-)
-BAD_SLOPE = Phrase(
-    "The gradient is not finite here. That began at {op}, whose derivative is not finite for "
-    "{inputs}.",
-    "Le gradient n’est pas fini ici. Tout part de {op}, dont la dérivée n’est pas finie pour "
-    "{inputs}.",
-)
 BAD_GRADIENT = Phrase(
     "Your gradient holds {value}{at}. The loss and autograd's gradient are finite, so it began "
     "in your backward pass.",

@@ -1,88 +1,139 @@
-"""Finds the course's layers in a graph: o = Wx + B, then y = σ(o)."""
+"""Finds the course's layers, o = Wx + B and then y = f(o), in a model or in plain NumPy."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from ..core.node import Node
-from ..nn.layers import Dropout, Linear
-from ..nn.naming import LayerCall, layer_calls
-from ..ops.products import linear
+from ..nn.layers import Dropout
+from ..nn.module import Module
+from ..ops.elementwise import add, subtract
+from ..ops.products import linear, matmul
 from ..text.language import Phrase
+from .activations import Activation
+from .again import Values
+from .graph import Graph
+from .models import ModuleCall, module_calls
 
 _LAYER = Phrase("Layer {number}", "Couche {number}")
 
 
-@dataclass(eq=False)
-class Layer:
-    """One call of a module with parameters, and the calls without any that follow it."""
-
+class Layer(NamedTuple):
     number: int
-    calls: list[LayerCall]
-    parameters: set[Node]
-    o: Node
-    y: Node  # The same node as o, where no activation follows.
-    is_linear: bool
+    sums: list[Node]  # Its o: one for each time that it ran, and none in a network of Values.
+    modules: dict[str, Module]
 
     def title(self, lang: str) -> str:
-        return _LAYER(lang, number=self.number) if self.is_linear else f"Module {self.number}"
+        is_module = self.modules and not self.sums
+        return f"Module {self.number}" if is_module else _LAYER(lang, number=self.number)
 
+    @property
     def description(self) -> str:
-        """Its modules, as printing the model shows them."""
-        return " → ".join(
-            f"({call.name}) " * bool(call.name)
-            + f"{type(call.module).__name__}({call.module.extra_repr()})".removesuffix("()")
-            for call in self.calls
-        )
+        return " → ".join(self.modules)
 
 
-def layers_of(nodes: Sequence[Node]) -> list[Layer]:
-    layers: list[Layer] = []
-    ending_at: dict[Node, Layer] = {}
-    parameters: dict[int, set[Node]] = {}  # Of each module, which may be called many times.
-    for call in layer_calls(nodes):
-        key = id(call.module)
-        if key not in parameters:
-            parameters[key] = {parameter._node for parameter in call.module.parameters()}
-        if parameters[key]:
-            o = call.output
-            is_linear = isinstance(call.module, Linear) and o.op is linear
-            layer = Layer(len(layers) + 1, [call], parameters[key], o, o, is_linear)
-            layers.append(layer)
-        elif len(call.inputs) == 1 and call.inputs[0] in ending_at:
-            layer = ending_at.pop(call.inputs[0])
-            layer.calls.append(call)
-            if layer.y is layer.o and not isinstance(call.module, Dropout):
-                layer.y = call.output
-        else:
-            continue
-        ending_at[call.output] = layer
-    _find_function_activations(nodes, [layer for layer in layers if layer.y is layer.o])
-    return layers
+class Layers:
+    """Each weighted sum, or other module with parameters, starts a layer.
+
+    Values have no such op, so in a graph without any, each activation ends a layer instead.
+
+    Attributes:
+        numbers: the layer of each node, from 1. What follows the last one counts as one more.
+        letters: which nodes are the x, W, B, o or y of their layer.
+        shown: the layers by number, or nothing if the graph does not look like a network.
+    """
+
+    def __init__(self, graph: Graph, activations: Mapping[Node, Activation]) -> None:
+        self.calls = calls = list(module_calls(graph.nodes))
+        sums = _weighted_sums(graph)
+        modules = {call.output: call for call in calls if list(call.module.parameters())}
+        starts: dict[Node, Any] = {node: id(call.module) for node, call in modules.items()}
+        starts |= {o: frozenset(n for n in sums[o] if sums[o][n] == "W") for o in sums}
+        ends = _outputs(graph, activations, calls, modules) if starts else set(activations)
+        counts = _count(graph.nodes, starts or dict.fromkeys(ends), modules)
+        last = counts[graph.root]
+
+        # Any node but these is part of the first layer that uses it.
+        placed = {*starts, *ends, *activations, *(call.output for call in calls)}
+        self.numbers: dict[Any, int] = {graph.root: last + 1}
+        for node in reversed(graph.nodes):
+            if node in placed and counts[node]:
+                self.numbers[node] = counts[node]
+            for parent in node.inputs:
+                self.numbers[parent] = min(self.numbers[node], self.numbers.get(parent, last + 1))
+
+        self.letters: dict[Node, str] = {}
+        self.shown: dict[int, Layer] = {}
+        with_parameters = {self.numbers[node] for node in graph.parameters} - {last + 1}
+        if not (modules or (sums and (activations or last > 1)) or len(with_parameters) > 1):
+            return
+        self.shown = {number: Layer(number, [], {}) for number in range(1, last + 1)}
+        self.letters = {node: "y" for node in ends if starts and counts[node]}
+        for o, parts in sums.items():
+            self.shown[counts[o]].sums.append(o)
+            self.letters[o] = "o"
+            for part, letter in parts.items():
+                if part and (letter != "x" or counts[o] == 1):
+                    self.letters[part] = letter
+                    self.numbers.setdefault(part, counts[o])  # For a plain array.
+        for call in calls:
+            if counts[call.output]:
+                self.shown[counts[call.output]].modules[call.label] = call.module
 
 
-def _find_function_activations(nodes: Sequence[Node], layers: list[Layer]) -> None:
-    """An activation may be a plain function, as in ``tg.relu(self.hidden(x))``."""
-    users = defaultdict(list)
-    for node in nodes if layers else ():
-        for parent in node.inputs:
-            users[parent].append(node)
-    for layer in layers:
-        if len(users[layer.o]) == 1:
-            user = users[layer.o][0]
-            if len(user.inputs) == 1 and user.op and user.op.kind in ("elementwise", "other"):
-                layer.y = user
+def parameter_behind(node: Node | None) -> Node | None:
+    """The parameter that ``node`` is, or is a transposed or reshaped view of."""
+    while node is not None and node.op and node.op.kind == "move" and len(node.inputs) == 1:
+        node = node.inputs[0]
+    return node if node is not None and node.tracked and not node.depth else None
 
 
-def members(layers: Sequence[Layer]) -> dict[Node, Layer]:
-    """The layer that computed each node, or that first used it as a parameter."""
-    owner: dict[Node, Layer] = {}
-    for layer in layers:
-        inputs, own = layer.calls[0].inputs, layer.parameters
-        pending = [layer.y, layer.calls[-1].output]
-        while pending:
-            node = pending.pop()
-            if node not in owner and node not in inputs and (node.depth or node in own):
-                owner[node] = layer
-                pending += filter(None, node.inputs)
-    return owner
+def _weighted_sums(graph: Graph) -> dict[Node, dict[Node | None, str]]:
+    """Each o, with the letters of what it is made of."""
+    sums: dict[Node, dict[Node | None, str]] = defaultdict(dict)
+    for node in graph.nodes:
+        if node.op is linear:
+            sums[node] = dict(zip(graph.sources(node), "xWB"))
+        elif node.op is matmul and len({*map(parameter_behind, node.inputs)}) == 2:
+            left, right = map(parameter_behind, node.inputs)
+            x = graph.sources(node)[bool(left)]
+            parts = {} if left and right else {left or right: "W", x: "x"}
+            while len(users := graph.users[node]) == 1 and users[0].op in (add, subtract):
+                other = users[0].inputs[users[0].inputs[0] is node]
+                if not (parameter_behind(other) or (other and other.op is matmul)):
+                    break
+                parts[parameter_behind(other)], node = "B", users[0]
+            sums[node] |= parts
+    return sums
+
+
+def _outputs(
+    graph: Graph, activations: Mapping[Node, Activation], calls: list[ModuleCall], modules: Values
+) -> set[Node]:
+    """Each y. In a model, it is whatever comes after a module with parameters, or else that."""
+    after = {node: node for node in modules}
+    for node in modules:
+        user, *others = graph.users[node] or [node]
+        if not others and len(user.inputs) == 1 and user.op.kind in ("elementwise", "other"):  # type: ignore[union-attr]
+            after[node] = user
+    for y, activation in activations.items():
+        # The sigmoid in o σ(o) is only a part of the activation.
+        if len(y.inputs) > 1 or len(graph.users[y.inputs[0]]) == 1:  # type: ignore[index]
+            after[activation.source] = y
+    for module, _, inputs, output in calls:
+        if len(inputs) == 1 and inputs[0] in modules and output not in modules:
+            after[inputs[0]] = inputs[0] if isinstance(module, Dropout) else output
+    return set(after.values())
+
+
+def _count(nodes: list[Node], marks: Values, modules: Values) -> dict[Node | None, int]:
+    """The last layer below each node. ``marks`` has what tells apart two layers side by side."""
+    counts: dict[Node | None, int] = defaultdict(int)
+    numbers: dict[Any, int] = {}
+    for node in nodes:
+        counts[node] = below = max([counts[parent] for parent in node.inputs], default=0)
+        given = modules[node].inputs if node in modules else node.inputs
+        # A module that holds a weighted sum has its number already.
+        if node in marks and below == max([counts[x] for x in given], default=0):
+            counts[node] = numbers.setdefault((below, marks[node]), len(numbers) + 1)
+    return counts

@@ -7,8 +7,8 @@ import numpy as np
 from ...text.language import Phrase
 from ...text.markup import Text, answer, equation, joined
 from ...text.numbers import count, number, operand
-from ..boxes import Arrow, Box
-from ..outline import Outline
+from ..outline.boxes import Arrow, Box
+from ..outline.outline import Outline
 
 _MOST_PATHS = 6
 _MOST_FACTORS = 8
@@ -87,6 +87,6 @@ def _product(path: list[Arrow]) -> float:
     for arrow in path:
         if arrow.source.saturated:
             product = float(arrow.passed)
-        elif product:  # Zero blame passes zero, even through an infinite derivative.
+        elif product or not np.isfinite(arrow.passed):  # Else 0 × ∞ is on a path not taken.
             product *= float(arrow.local)
     return product
