@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -16,7 +16,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     draft = target.with_name(f".{os.urandom(8).hex()}.tmp")
     try:
         with open(draft, "xb") as file:
-            if target.exists():
+            with suppress(OSError):  # There may be no old file, and network shares refuse chmod.
                 shutil.copymode(target, draft)
             yield file
             file.flush()

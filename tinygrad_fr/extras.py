@@ -14,6 +14,8 @@ def require(module: str, extra: str) -> Any:
         return import_module(module)
     except ImportError as error:
         package = module.partition(".")[0]
+        if not isinstance(error, ModuleNotFoundError):
+            raise ImportError(f"{package} is installed, but cannot be used: {error}") from error
         raise ImportError(
             f"This needs {package}, which is part of tinygrad_fr[{extra}]. Install it with: "
             f"{install_command(extra)}, or: pip install {package}"

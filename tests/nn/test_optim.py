@@ -55,3 +55,15 @@ def test_float32_survives_a_float64_learning_rate_and_a_change_of_dtype():
 def test_bad_settings_are_explained(build, message):
     with pytest.raises((TypeError, ValueError), match=message):
         build(tg.tensor([1.0], True))
+
+
+@pytest.mark.parametrize(("kind", "expected"), [(optim.Adam, 0.9), (optim.AdamW, 0.85)])
+def test_a_state_from_an_older_pytorch_is_taken_as_the_optimisers_own(kind, expected):
+    w = tg.Value(1.0)
+    saved = kind([w], lr=0.1, weight_decay=0.5).state_dict()
+    del saved["param_groups"][0]["decoupled_weight_decay"], saved["steps"]
+    optimizer = kind([w])
+    optimizer.load_state_dict(saved)
+    (w * w).backward()
+    optimizer.step()
+    assert w.data == pytest.approx(expected)

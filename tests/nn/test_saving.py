@@ -1,5 +1,7 @@
 import json
+import os
 import pickle
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -63,8 +65,12 @@ def test_foreign_files_are_refused(tmp_path):
     path.write_bytes(pickle.dumps({"weight": [1.0]}))
     with pytest.raises(ValueError, match=r"not a file written by tg\.save"):
         tg.load(path)
-    np.savez(path, weight=[1.0])
-    with pytest.raises(ValueError, match=r"np\.load"):
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("model/data.pkl", b"")
+    with pytest.raises(ValueError, match=r"torch\.load"):
+        tg.load(path)
+    np.savez(path, weight=np.array([None]))
+    with pytest.raises(ValueError, match="pickle"):
         tg.load(path)
     np.savez(path, __tinygrad_fr__=np.frombuffer(json.dumps({"format": 99}).encode(), np.uint8))
     with pytest.raises(ValueError, match=r"format 99.*Upgrade"):
@@ -84,3 +90,26 @@ def test_an_interrupted_save_leaves_the_old_file_whole(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         tg.save({"new": np.ones(2)}, path)
     assert list(tg.load(path)) == ["old"] and list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("write", [np.savez, np.savez_compressed])
+def test_a_plain_numpy_archive_is_a_dict_of_arrays(write, tmp_path):
+    state = model_c().state_dict()
+    write(tmp_path / "plain.npz", **state)
+    assert_equal(tg.load(tmp_path / "plain.npz"), state)
+
+
+@pytest.mark.parametrize("masked", [np.ma.array([1.0, 2.0], mask=[0, 1]), np.ma.masked])
+def test_a_mask_is_not_dropped(masked, tmp_path):
+    with pytest.raises(TypeError, match="masked array at 'data/0'"):
+        tg.save({"data": [masked]}, tmp_path / "state.npz")
+
+
+def test_overwriting_where_chmod_is_refused(tmp_path, monkeypatch):
+    def refuse(*args, **kwargs):
+        raise PermissionError
+
+    tg.save("old", tmp_path / "state.npz")
+    monkeypatch.setattr(os, "chmod", refuse)
+    tg.save("new", tmp_path / "state.npz")
+    assert tg.load(tmp_path / "state.npz") == "new"

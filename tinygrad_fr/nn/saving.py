@@ -37,15 +37,15 @@ def save(state: Any, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read back what ``tg.save`` wrote. No code in the file is ever run."""
+    """Read back what ``tg.save`` wrote, or the arrays of ``np.savez`` as a dict.
+
+    No code in the file is ever run.
+    """
     with open(path, "rb") as file:
         try:
             with zipfile.ZipFile(file) as archive:
                 if f"{_MANIFEST}.npy" not in archive.namelist():
-                    raise _Refused(
-                        "it was not written by tg.save. For a plain NumPy archive, use "
-                        "dict(np.load(path)); for PyTorch's files, use torch.load"
-                    )
+                    return _plain_arrays(archive)
                 manifest = json.loads(_read(archive, _MANIFEST).tobytes())
                 if manifest["format"] > FORMAT_VERSION:
                     raise _Refused(
@@ -78,8 +78,25 @@ _DAMAGE = (
 )
 
 
+def _plain_arrays(archive: zipfile.ZipFile) -> dict[str, Any]:
+    names = archive.namelist()
+    # A damaged length can turn the rest of the table of contents, manifest and all, into a comment.
+    if any(entry.comment or _MANIFEST.encode() in entry.extra for entry in archive.infolist()):
+        raise _Refused("it is damaged, as some of its entries cannot be found")
+    if not names or not all(name.endswith(".npy") for name in names):
+        raise _Refused(
+            "it was written neither by tg.save nor by np.savez. For PyTorch's files, use torch.load"
+        )
+    return {name[:-4]: _read(archive, name[:-4]) for name in names}
+
+
 def _encode(state: Any, name: str, arrays: dict[str, Any]) -> Any:
     state = plain(state)
+    if isinstance(state, np.ma.MaskedArray):
+        raise TypeError(
+            f"Cannot save the masked array{f' at {name!r}' if name else ''}: its mask would be "
+            "lost. Save its .data and its .mask as two arrays."
+        )
     if isinstance(state, np.generic) and state.dtype.kind in "fiubU":
         state = state.item()
     if isinstance(state, _PLAIN):

@@ -137,7 +137,10 @@ class Optimizer:
             raise ValueError(f"The state is for {saved_sizes} parameters, but {kind} has {sizes}.")
         groups, state = [], {}
         for group, saved_group in zip(self.param_groups, saved["param_groups"]):
-            if not self._is_own(saved_group):
+            # Older versions of PyTorch do not say whether a state is Adam's or AdamW's.
+            own = {name: x for name, x in self.defaults.items() if name == "decoupled_weight_decay"}
+            saved_group = {**own, **saved_group}
+            if self.defaults.keys() - saved_group.keys() or not own.items() <= saved_group.items():
                 raise ValueError(f"The state was saved by another kind of optimiser than {kind}.")
             groups.append({**self._settings(saved_group), "params": group["params"]})
             for parameter, number in zip(group["params"], saved_group["params"]):
@@ -145,11 +148,6 @@ class Optimizer:
                     state[parameter] = _restored(saved["state"][number], parameter, number)
         self.steps = int(saved.get("steps", max((s["step"] for s in state.values()), default=0)))
         self.param_groups, self.state = groups, state
-
-    def _is_own(self, saved_group: Mapping[str, Any]) -> bool:
-        decay = "decoupled_weight_decay"
-        same_decay = saved_group.get(decay) == self.defaults.get(decay)
-        return same_decay and self.defaults.keys() <= saved_group.keys()
 
     def __repr__(self) -> str:
         settings = ", ".join(f"{name}={self.param_groups[0][name]}" for name in self.defaults)
