@@ -9,10 +9,14 @@ from numpy.testing import assert_allclose
 import tinygrad_fr as tg
 from tinygrad_fr import nn, optim
 
-needs_numba = pytest.mark.skipif(not find_spec("numba"), reason="needs the fast extra")
-COMPILED = ["numpy", pytest.param("numba", marks=needs_numba)]
+_has_numba = pytest.mark.skipif(not find_spec("numba"), reason="needs the fast extra")
+COMPILED = ["numpy", pytest.param("numba", marks=[_has_numba, pytest.mark.slow])]
 compiled_backends = pytest.mark.parametrize("backend", COMPILED)
 all_backends = pytest.mark.parametrize("backend", ["eager", *COMPILED])
+
+
+def needs_numba(test):
+    return pytest.mark.slow(_has_numba(test))
 
 
 def perceptron():

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 numba = pytest.importorskip("numba")
+pytestmark = pytest.mark.slow
 
 from tinygrad_fr.jit.native import jit  # noqa: E402
 

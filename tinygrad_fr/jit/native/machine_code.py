@@ -1,24 +1,20 @@
-"""Keeps compiled steps, in the process and in the user's cache folder.
+"""Turns source into machine code, which is kept for the process and in the cache folder.
 
-A cache file is the object code that came of Numba's compilation, behind its own checksum. Loading
-it takes llvmlite alone, which starts far sooner than Numba.
+Loading object code from the cache takes llvmlite alone, which starts far sooner than Numba.
 """
 
 import ctypes
-import hashlib
 import json
 import os
-import sys
 import threading
-from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from ...atomic import replacing
 from ...extras import require
+from . import cache_folder
 
 _loaded: dict[str, tuple[int, Any]] = {}  # Each entry point, with the engine that owns its code.
 _lock = threading.RLock()
@@ -36,13 +32,6 @@ def load(source: str, routines: dict[str, str]) -> int:
     return _loaded[source][0]
 
 
-def cache_folder() -> Path:
-    if chosen := os.environ.get("TINYGRAD_FR_CACHE"):
-        return Path(chosen)
-    usual = {"win32": "~/AppData/Local", "darwin": "~/Library/Caches"}.get(sys.platform, "~/.cache")
-    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser(usual)) / "tinygrad_fr"
-
-
 def _load(source: str, routines: dict[str, str]) -> None:
     with _lock:
         if source in _loaded:
@@ -54,42 +43,27 @@ def _load(source: str, routines: dict[str, str]) -> None:
             _load(routine, {})
             llvm.add_symbol(f"tinygrad_fr_{name}", _loaded[routine][0])
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
-        key = hashlib.sha256((_toolchain() + source).encode()).digest()
-        path = cache_folder() / f"{key.hex()}.kernel"
-        entry, code = _read(path, key) or _compile(source, routines, path, key)
+        key = (_toolchain() + source).encode()
+        header, _, code = cache_folder.read(key).partition(b"\n")
+        # A few of Numba's functions call into Numba itself, and LLVM aborts on a missing symbol.
+        if not code or not all(map(llvm.address_of_symbol, json.loads(header)["symbols"])):
+            header, code = _compile(source, routines)
+            cache_folder.write(key, header + b"\n" + code)
         engine.add_object_file(llvm.ObjectFileRef.from_data(code))
         engine.finalize_object()
-        _loaded[source] = engine.get_function_address(entry), engine
+        _loaded[source] = engine.get_function_address(json.loads(header)["entry"]), engine
 
 
-def _read(path: Path, key: bytes) -> tuple[str, bytes] | None:
-    try:
-        content = path.read_bytes()
-    except OSError:
-        return None
-    if content[:32] != hashlib.sha256(key + content[32:]).digest():
-        return None
-    header, _, code = content[32:].partition(b"\n")
-    entry, symbols = json.loads(header)
-    # A few of Numba's functions call into Numba itself, and LLVM aborts on a missing symbol.
-    return (entry, code) if all(map(_llvm().address_of_symbol, symbols)) else None
-
-
-def _compile(source: str, routines: Iterable[str], path: Path, key: bytes) -> tuple[str, bytes]:
-    require("numba", "fast")
+def _compile(source: str, routines: dict[str, str]) -> tuple[bytes, bytes]:
+    if require("numba", "fast").config.DISABLE_JIT:
+        raise ImportError("Numba is switched off by NUMBA_DISABLE_JIT. Unset it to compile.")
     from .jit import compile_to_llvm
 
     text, entry = compile_to_llvm(source, routines)
     module = _llvm().parse_assembly(text)
     used = [x for x in (*module.functions, *module.global_variables) if x.is_declaration]
     symbols = [x.name for x in used if not x.name.startswith("llvm.")]
-    code = _machine().emit_object(module)
-    content = json.dumps([entry, symbols]).encode() + b"\n" + code
-    with suppress(OSError):  # A cache that cannot be written only costs time.
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with replacing(path) as file:
-            file.write(hashlib.sha256(key + content).digest() + content)
-    return entry, code
+    return json.dumps({"entry": entry, "symbols": symbols}).encode(), _machine().emit_object(module)
 
 
 @cache
@@ -113,10 +87,14 @@ def _machine() -> Any:
 @cache
 def _toolchain() -> str:
     """All that the machine code depends on, besides its source."""
-    helpers = [
-        Path(__file__).with_name(name).read_text("utf-8") for name in ("jit.py", "elementary.py")
-    ]
-    return repr([_llvm().llvm_version_info, _llvm().get_process_triple(), _processor(), helpers])
+    files = [Path(__file__).with_name(name) for name in ("jit.py", "elementary.py")]
+    # Importing Numba for its version would take longer than all the rest.
+    numba = Path(getattr(find_spec("numba"), "origin", None) or __file__)
+    files += [numba.with_name("_version.py"), Path(".numba_config.yaml")]
+    texts = [file.read_bytes() for file in files if file.exists()]
+    settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
+    llvm = _llvm()
+    return repr([llvm.llvm_version_info, llvm.get_process_triple(), _processor(), texts, settings])
 
 
 @cache
@@ -128,4 +106,6 @@ def _register_blas() -> None:
         ("PyCapsule_GetPointer", api)
     )
     for dtype, capsule in (("float32", capsules["sgemm"]), ("float64", capsules["dgemm"])):
+        if not name_of(capsule).startswith(b"void (char *, char *, int *"):
+            raise ImportError('This SciPy\'s BLAS does not take 32-bit sizes. Use backend="numpy".')
         _llvm().add_symbol(f"tinygrad_fr_gemm_{dtype}", pointer_of(capsule, name_of(capsule)))
