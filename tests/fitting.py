@@ -3,6 +3,7 @@
 import copy
 from importlib.util import find_spec
 
+import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
@@ -45,5 +46,7 @@ def assert_follows_eager(backend, model, X, y, loss, optimizer, tolerance=1e-9, 
     assert (ours["steps"], ours["state"].keys()) == (theirs["steps"], theirs["state"].keys())
     for number, state in theirs["state"].items():
         for name, entry in state.items():
-            assert_allclose(ours["state"][number][name], entry, tolerance, tolerance, strict=True)
+            own, entry = np.asarray(ours["state"][number][name]), np.asarray(entry)
+            assert (own.shape, own.dtype) == (entry.shape, entry.dtype)
+            assert_allclose(own, entry, tolerance, tolerance)
     return history

@@ -1,5 +1,6 @@
 import gc
 import io
+import itertools
 import os
 import signal
 import sys
@@ -234,6 +235,15 @@ def test_dropout_draws_afresh_and_is_off_for_validation(backend):
     assert_allclose(history.val_loss, [BCE(model(X), Y).item()] * 20, rtol=1e-14)
 
 
+@compiled_backends
+@pytest.mark.parametrize("batch_size", [5, 12])
+def test_dropout_left_on_in_validation_follows_the_seed(backend, batch_size):
+    model = Spy(lambda z, x: nn.functional.dropout(z))
+    options = {"epochs": 6, "batch_size": batch_size, "validation": (X, Y)}
+    history = assert_follows_eager(backend, model, X, Y, nn.MSELoss(), sgd(model, 1e-30), **options)
+    assert len({*history.loss, *history.val_loss}) == 12
+
+
 def test_auto_compiles_only_what_is_known_to_be_pure():
     noisy = Spy(lambda z, x: z + np.random.rand())
     history = fit(noisy, loss=nn.MSELoss(), lr=0, epochs=200)
@@ -259,7 +269,8 @@ def test_auto_uses_numba_on_a_long_run():
         (lambda z, x: z if z.sum() > 0 else -z, "reads a value"),
         (lambda z, x: z * z[z > 0].sum(), "reads a value"),
         (lambda z, x: z * np.allclose(z, 0), "reads a value"),
-        (lambda z, x: z * np.median(x), "np.median"),
+        (lambda z, x: z * np.median(x), "reads a value"),
+        (lambda z, x: z * np.unique(x)[0], "np.unique"),
     ],
 )
 def test_what_cannot_be_traced_is_a_clear_error(function, message):
@@ -270,9 +281,9 @@ def test_what_cannot_be_traced_is_a_clear_error(function, message):
 
 
 def test_a_users_forward_is_traced_twice():
-    calls = []
-    fit(Spy(lambda z, x: calls.append(1) or z), loss=nn.MSELoss(), backend="numpy")
-    assert len(calls) == 2
+    calls = itertools.count(1)
+    fit(Spy(lambda z, x: next(calls) and z), loss=nn.MSELoss(), backend="numpy")
+    assert next(calls) - 1 == 2
 
 
 def noisy_training(seed=0):
@@ -296,6 +307,24 @@ def test_resuming_from_a_file_equals_never_stopping(backend, tmp_path):
     optimizer.load_state_dict(saved["optimizer"])
     assert losses + tg.fit(model, X, Y, BCE, optimizer, 6, **options).loss == expected
     assert_same_weights(model, whole, 0)
+
+
+@all_backends
+def test_a_schedule_written_from_the_optimisers_count_resumes(backend):
+    def train(model, optimizer, epochs):
+        def decay(epoch, history):
+            optimizer.lr = 0.01 / (1 + optimizer.steps // 2)
+
+        return tg.fit(
+            model, X, Y, BCE, optimizer, epochs, 6, seed=3, callback=decay, backend=backend
+        )
+
+    first, (model, optimizer) = noisy_training(), noisy_training(seed=9)
+    losses = train(*first, 4).loss
+    model.load_state_dict(first[0].state_dict())
+    optimizer.load_state_dict(first[1].state_dict())
+    assert losses + train(model, optimizer, 6).loss == train(*noisy_training(), 10).loss
+    assert optimizer.lr == 0.01 / 11
 
 
 @all_backends
@@ -331,6 +360,21 @@ def test_memory_does_not_grow_beyond_the_history(backend):
 
     fit(perceptron(), *tg.datasets.blobs(2000), backend=backend)
     assert peak(1000) - peak(100) < 900 * 200
+
+
+@pytest.mark.parametrize("backend", ["eager", "numpy"])
+def test_many_classes_take_the_memory_of_one_batch(backend):
+    model, labels = nn.Linear(2, 1000), np.arange(10_000) % 1000
+    options = {"loss": nn.CrossEntropyLoss(), "epochs": 1, "batch_size": 64, "backend": backend}
+    tracemalloc.start()
+    try:
+        fit(model, np.ones((10_000, 2)), labels, **options)
+        labels[9_000] = 1000
+        with pytest.raises(ValueError, match="found 1000 in row 9000"):
+            fit(model, np.ones((10_000, 2)), labels, **options)
+        assert tracemalloc.get_traced_memory()[1] < 30e6  # All the predictions would take 80 MB.
+    finally:
+        tracemalloc.stop()
 
 
 @all_backends

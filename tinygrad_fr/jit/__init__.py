@@ -1,6 +1,7 @@
-"""Turns a training step into a flat program, and that into NumPy or Numba source.
+"""Turns a function into flat programs, and those into NumPy or Numba source. In reading order:
 
-No formula lives here. The eager engine and the optimiser run once on symbols (``symbol.py``), which
-write down the primitives they meet (``program.py``); ``step.py`` directs that, and an emitter
-prints the result.
+- ``symbol``, ``trace``, ``program``: arrays that write down what is done with them;
+- ``guards``: what the function can reach, and whether it is still the same;
+- ``state``, ``optimizers``: each tensor read is an input, and each tensor written an output;
+- ``loop``: traces the function, and repeats it in a kernel of ``numpy_backend`` or ``native``.
 """

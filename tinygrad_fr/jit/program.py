@@ -19,9 +19,8 @@ REDUCTIONS: dict[str, Any] = {
     "max": np.maximum,
     "min": np.minimum,
 }
-SOURCES = frozenset({"input", "constant"})
 # Any other primitive is elementwise: a ufunc under its NumPy name, "where" or "astype".
-NOT_ELEMENTWISE = frozenset({*VIEWS, *REDUCTIONS, *SOURCES, "matmul", "take", "scatter"})
+NOT_ELEMENTWISE = frozenset({*VIEWS, *REDUCTIONS, "input", "constant", "matmul", "take", "scatter"})
 
 OPERATORS = {
     "add": "+",
@@ -67,13 +66,14 @@ class Instruction:
         return self.op not in NOT_ELEMENTWISE
 
 
-@dataclass
+@dataclass(eq=False)
 class Program:
     """The outputs, and the instructions they need in an order that can be run."""
 
     outputs: dict[Slot, Instruction]
     instructions: list[Instruction]
-    batch_size: int  # How many samples it works on; 0 for an update.
+    when: list[str]  # Streams of booleans, one of which must be true. With none, it always runs.
+    batch_size: int  # The length of the axis of samples, or 0.
 
     def listing(self) -> list[Any]:
         """Everything about the program, in a form that can be compared."""
@@ -90,28 +90,21 @@ class Program:
         ] + [(slot, number[output]) for slot, output in self.outputs.items()]
 
 
-class Step(NamedTuple):
-    """The programs of one training step."""
-
-    gradient: Program | None = None
-    last_gradient: Program | None = None  # For the short batch that ends an epoch.
-    update: Program | None = None
-    validation: Program | None = None  # Runs at the end of an epoch.
-
-    def listing(self) -> list[Any]:
-        return [program and program.listing() for program in self]
-
-
-def training_loop(
-    gradient: list[str], last_gradient: list[str], update: list[str], validation: list[str]
-) -> list[str]:
-    """The loop around the lines of a Step's programs, which is the same for every emitter."""
-    if last_gradient:
-        gradient = ["if ends_epoch[step]:", *indent(last_gradient), "else:", *indent(gradient)]
-    if validation:
-        validation = ["if ends_epoch[step]:", *indent(validation)]
-    return ["for step in range(first, end):", *indent([*gradient, *update, *validation])]
+def repeated(programs: list[Program], lines_of: Callable[[Program], list[str]]) -> list[str]:
+    """The loop around the lines of some programs, which is the same for every backend."""
+    body = []
+    for program in programs:
+        condition = " or ".join(f"{stream}[step]" for stream in program.when)
+        body += [f"if {condition}:", *indent(lines_of(program))] if condition else lines_of(program)
+    return ["for step in range(first, end):", *indent(body)]
 
 
 def indent(lines: Iterable[str]) -> list[str]:
     return [f"    {line}" for line in lines]
+
+
+def aligned_zeros(size: int, dtype: Any) -> Any:
+    """Zeros that start on a cache line, with room behind them for a vector to read past the end."""
+    raw = np.zeros(size + 128, dtype)
+    start = -raw.ctypes.data % 64 // raw.itemsize
+    return raw[start : start + size]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partialmethod
+from operator import add, mul, sub, truediv
 from typing import Any, NoReturn
 
 import numpy as np
@@ -11,6 +13,7 @@ from ..core.op import Op, Params
 from ..numpy.conversion import as_operand
 from ..numpy.stand_in import StandIn
 from ..ops import BUILT_IN
+from ..ops.shapes import axis_tuple
 from . import composites
 from .program import REDUCTIONS, Instruction
 from .trace import Trace, TraceError
@@ -58,20 +61,15 @@ class Symbol(StandIn):
         return self.owner.samples[self.instruction]
 
     def lift(self, operand: Any) -> Symbol:
-        if not isinstance(operand, Symbol):
-            value = (
-                operand if type(operand) in (float, int, bool) else np.array(as_operand(operand))
-            )
-            return Symbol(self.owner, self.owner.constant(value))
-        if operand.owner is not self.owner:
-            raise TraceError("it uses a value that an earlier call of forward left behind.")
-        return operand
+        return lift(self.owner, operand)
 
     def emit(self, op: str, inputs: Sequence[Symbol], compute: Any, detail: Any = None) -> Symbol:
         instructions = tuple(x.instruction for x in inputs)
         return Symbol(self.owner, self.owner.emit(op, instructions, compute, detail))
 
     def _cast(self, dtype: Any) -> Symbol:
+        if self.dtype == dtype and not self.instruction.weak:
+            return Symbol(self.owner, self.instruction)
         return self.emit("astype", [self], np.asarray, np.dtype(dtype))
 
     def _elementwise(self, op: Op, operands: list[Symbol]) -> Symbol:
@@ -92,8 +90,8 @@ class Symbol(StandIn):
     def _reduce(self, name: str, axis: Any, keepdims: bool) -> Any:
         reduce = REDUCTIONS[name].reduce
         result = reduce(self.sample, axis, keepdims=keepdims)
-        kept = np.shape(reduce(self.sample, axis, keepdims=True))
-        axes = tuple(i for i, length in enumerate(self.shape) if length != kept[i])
+        axes = range(self.ndim) if axis is None else axis_tuple(axis, self.ndim or 1)
+        axes = tuple(i for i, length in enumerate(self.shape) if i in axes and length != 1)
         x = self._cast(result.dtype)
         if axes:
             x = self.emit(name, [x], lambda x, axes: reduce(x, axes, keepdims=True), axes)
@@ -101,11 +99,13 @@ class Symbol(StandIn):
 
     def guard(self) -> None:
         """Ask that all of these booleans be true, at each step."""
-        self.owner.guards.append(self)
+        x = self.instruction
+        if not (x.detail.all() if x.op == "constant" else self.owner.is_checked(x)):
+            self.owner.guards.append(self)
 
     def _expect_no_nan(self) -> None:
         """Called on each gradient that ``backward()`` finds, since it cannot look for itself."""
-        self._refuse_reading()
+        self.owner.suspects[self.instruction] = self
 
     def _plain(self) -> Any:
         return self
@@ -132,6 +132,29 @@ class Setting(Symbol):
 
     def __bool__(self) -> bool:  # type: ignore[override]
         return True
+
+
+class Memory(Symbol):
+    """An array of an optimiser's state, which ``+=`` changes in place as it would in NumPy."""
+
+    __slots__ = ()
+
+    def _written(self, operator: Any, other: Any) -> Symbol:
+        result = operator(self, other)
+        self.instruction = (result.astype(self.dtype) if self.shape else result).instruction
+        return self
+
+    __iadd__, __isub__ = partialmethod(_written, add), partialmethod(_written, sub)
+    __imul__, __itruediv__ = partialmethod(_written, mul), partialmethod(_written, truediv)
+
+
+def lift(trace: Trace, x: Any) -> Symbol:
+    if not isinstance(x, Symbol):
+        value = x if type(x) in (float, int, bool) else np.array(as_operand(x))
+        return Symbol(trace, trace.constant(value))
+    if x.owner is not trace:
+        raise TraceError("it uses a value from an earlier call, or a parameter after its update.")
+    return x
 
 
 def _adapts(x: Symbol) -> bool:

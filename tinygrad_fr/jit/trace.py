@@ -4,8 +4,6 @@ Each instruction is also computed once on real values. That gives its shape and 
 NumPy would, and its value for good if none of its inputs can change.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
@@ -25,6 +23,11 @@ class Trace:
     def __init__(self) -> None:
         self.samples: dict[Instruction, Any] = {}
         self.guards: list[Any] = []  # Conditions that nn.functional wants checked at each step.
+        self.checked: set[Instruction] = set()  # Inputs that are known to pass those checks.
+        self.suspects: dict[Any, Any] = {}  # Numbers that must be finite at each step.
+        self.outputs: dict[Slot, Instruction] = {}
+        self.sealed: set[Slot] = set()  # What a later program will read.
+        self.batch_size = 0
         self._known: dict[Any, Instruction] = {}
 
     def input(self, slot: Slot, sample: Any) -> Instruction:
@@ -60,13 +63,27 @@ class Trace:
                 self._known[key] = same or self._add(op, inputs, detail, sample)
         return self._known[key]
 
-    def program(self, outputs: dict[Slot, Instruction], batch_size: int = 0) -> Program:
-        """Only the instructions that ``outputs`` need."""
-        needed = set(outputs.values())
+    def output(self, slot: Slot, x: Instruction) -> None:
+        if slot in self.sealed:
+            raise TraceError("it changes a parameter or its gradient after the update.")
+        source = x
+        while source.op in VIEWS:
+            (source,) = source.inputs
+        if source.op == "input":  # It must be copied before its own new value overwrites it.
+            x = self.emit("add", (x, self.constant(x.dtype.type(0))), np.add)
+        self.outputs[slot] = x
+
+    def program(self) -> Program:
+        """Only the instructions that the outputs need."""
+        needed = set(self.outputs.values())
         for instruction in reversed(self.samples):
             if instruction in needed:
                 needed.update(instruction.inputs)
-        return Program(outputs, [x for x in self.samples if x in needed], batch_size)
+        kept = [x for x in self.samples if x in needed]
+        return Program(self.outputs, kept, [], self.batch_size)
+
+    def is_checked(self, x: Instruction) -> bool:
+        return x in self.checked or (x.op != "input" and all(map(self.is_checked, x.inputs)))
 
     def _add(
         self, op: str, inputs: tuple[Instruction, ...], detail: Any, sample: Any
@@ -92,7 +109,7 @@ def _unchanged(op: str, inputs: tuple[Instruction, ...], detail: Any, result: An
     """The input that the op would return as it is, if there is one."""
     if op == "transpose":
         candidates = list(inputs) if detail == tuple(sorted(detail)) else []
-    elif op in VIEWS or (op == "astype" and not inputs[0].weak):
+    elif op in VIEWS:
         candidates = list(inputs)
     elif op in ("multiply", "divide", "power"):
         orders = (inputs, inputs[::-1]) if op == "multiply" else (inputs,)

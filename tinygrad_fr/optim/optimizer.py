@@ -1,7 +1,5 @@
 """What all optimisers share: groups of parameters, their settings and their state."""
 
-from __future__ import annotations
-
 import copy
 import math
 from collections.abc import Iterable, Mapping

@@ -1,10 +1,15 @@
 """Turns the X and y that users bring into clean arrays, or says which row or column is at fault."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.node import Node
+from ..core.tensor import Tensor
 from ..numpy.conversion import as_operand, describe_position, plain
+
+_MOST_PREDICTIONS = 2**16
 
 
 class Data(NamedTuple):
@@ -30,6 +35,23 @@ def prepare(X: Any, y: Any, dtype: Any, prefix: str = "") -> Data:
         features = features[:, None]  # One feature per sample.
     targets = targets if targets.dtype.kind == "f" else targets.astype(np.int64)
     return Data(features.astype(dtype, copy=False), targets)
+
+
+def check_targets(data: Data, loss: Any, outputs: tuple[int, ...]) -> None:
+    """Show the loss every target now, so that none is refused after weights have changed."""
+
+    def show(y: Any) -> None:
+        loss(Tensor._of(Node(np.broadcast_to(data.X.dtype.type(0.5), (len(y), *outputs)))), y)
+
+    rows = max(1, _MOST_PREDICTIONS // max(1, math.prod(outputs)))
+    for end in range(rows, len(data.y) + rows, rows):
+        try:
+            show(data.y[end - rows : end])
+        except ValueError:
+            break
+    else:
+        return
+    show(data.y[:end])  # It raises before it computes anything, and now names the right row.
 
 
 def _table(data: Any, name: str, dtype: Any) -> Any:

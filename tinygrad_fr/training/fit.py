@@ -11,15 +11,12 @@ from ..nn.module import Module, in_mode
 from ..numpy.conversion import dtype_of
 from ..optim import Optimizer
 from ..randomness import generator
-from .choice import FEWEST_TRACED_STEPS, compiled_backend
-from .compiled import CompiledBackend
 from .data import prepare
-from .eager import EagerBackend
 from .history import History
 from .progress import Progress
 from .run import Run
 from .schedule import Schedule
-from .traced import TracedStep
+from .step import Step
 
 BACKENDS = ("auto", "eager", "numpy", "numba")
 _BURST = 0.1  # Seconds of work between two looks at Ctrl-C and the progress bar.
@@ -52,7 +49,7 @@ def fit(
         tol: stop after the first epoch whose mean gradient has a smaller norm.
         validation: ``(X, y)``, whose loss is recorded after each epoch.
         callback: called as ``callback(epoch, history)`` after each epoch, counting from 0. It may
-            change the learning rate or the weights, or return True to stop.
+            change the model, the loss or the optimiser, or return True to stop.
         progress: whether to show a bar. By default, on long runs in a terminal or a notebook.
         backend: ``"eager"``, ``"numpy"``, ``"numba"`` or ``"auto"``. Asking for a compiled one
             declares that your own ``forward`` and loss do the same thing at every call.
@@ -63,7 +60,8 @@ def fit(
     >>> len(history.loss), history.loss[-1] < 0.2
     (200, True)
     """
-    _check_arguments(model, loss, optimizer, epochs, batch_size, seed, tol, validation, backend)
+    _check_parts(model, loss, optimizer, validation, backend)
+    _check_numbers(epochs, batch_size, seed, tol)
     dtype = dtype_of(optimizer.parameters()[0])
     data = prepare(X, y, dtype)
     held_out = None if validation is None else prepare(*validation, dtype, "The validation ")
@@ -77,76 +75,42 @@ def fit(
         len(data.X), int(batch_size or len(data.X)), shuffle, int(seed), optimizer.steps
     )
     history = History(backend, "It was asked for.")
-    run = Run(model, loss, optimizer, data, held_out, schedule, tol, history)
-    steps = int(epochs) * schedule.per_epoch
+    step = Step(model, loss, optimizer, data, held_out, schedule, tol)
+    step.targets_checked = schedule.per_epoch == 1 and not held_out  # The first step sees them all.
+    run = Run(step, int(epochs) * schedule.per_epoch, history)
     with run.interrupts.listening(), in_mode(model, training=True):
         try:
-            stepper = _start(run, steps, callback is not None)
             with closing(Progress(epochs, progress)) as bar:
-                _train(run, stepper, steps, callback, bar)
+                _train(run, callback, bar)
         except KeyboardInterrupt as interrupt:
             interrupt.history = history  # type: ignore[attr-defined]
             raise
         finally:
-            for parameter in run.parameters():
+            for parameter in step.parameters:
                 parameter.grad = None
     return history
 
 
-def _start(run: Run, steps: int, has_callback: bool) -> EagerBackend | CompiledBackend:
-    history = run.history
-    own_code = run.users_part()
-    if history.backend == "auto" and own_code:
-        history.backend = "eager"
-        history.reason = (
-            f"{own_code} is not known to be pure. If it is, ask for a compiled backend."
-        )
-    elif history.backend == "auto" and steps < FEWEST_TRACED_STEPS:
-        history.backend, history.reason = "eager", f"{steps} steps are too few to repay tracing."
-    if history.backend == "eager":
-        return EagerBackend(run)
-    traced = TracedStep(run)
-    if history.backend == "auto":
-        epochs = steps // run.schedule.per_epoch
-        history.backend, history.reason = compiled_backend(traced.step, steps, epochs)
-    return CompiledBackend(traced, watch_changes=has_callback)
-
-
-def _train(
-    run: Run,
-    stepper: EagerBackend | CompiledBackend,
-    steps: int,
-    callback: Callback | None,
-    bar: Progress,
-) -> None:
-    history, per_epoch = run.history, run.schedule.per_epoch
+def _train(run: Run, callback: Callback | None, bar: Progress) -> None:
+    history, per_epoch = run.history, run.step.schedule.per_epoch
     burst = 1
-    while run.steps < steps and not history.converged:
-        until_pause = per_epoch - run.steps % per_epoch if callback else steps - run.steps
-        start, before = perf_counter(), run.steps
-        stepper.advance(min(burst, until_pause))
-        pace = (run.steps - before) / max(perf_counter() - start, 1e-6)
-        burst = max(1, int(_BURST * pace))
+    while run.done < run.total and not history.converged:
+        until_pause = per_epoch - run.done % per_epoch if callback else run.total - run.done
+        start, before = perf_counter(), run.done
+        run.advance(min(burst, until_pause))
+        burst = max(1, int(_BURST * (run.done - before) / max(perf_counter() - start, 1e-6)))
         bar.show(history)
-        if callback and run.steps % per_epoch == 0:
+        if callback and run.done % per_epoch == 0:
             verdict = callback(len(history.loss) - 1, history)
             if verdict is True or verdict is np.True_:
                 return
-            if not run.model.training:  # The callback has evaluated the model.
-                run.model.train()
+            if not run.step.model.training:  # The callback has evaluated the model.
+                run.step.model.train()
+            if run.loop and not run.loop.guards.sees_all:
+                run.loop = None  # There is no telling what the callback has changed.
 
 
-def _check_arguments(
-    model: Any,
-    loss: Any,
-    optimizer: Any,
-    epochs: Any,
-    batch_size: Any,
-    seed: Any,
-    tol: Any,
-    validation: Any,
-    backend: Any,
-) -> None:
+def _check_parts(model: Any, loss: Any, optimizer: Any, validation: Any, backend: Any) -> None:
     if not isinstance(model, Module):
         raise TypeError(f"The model must be an nn.Module, not {model!r}.")
     if isinstance(loss, type) or not callable(loss):
@@ -155,21 +119,18 @@ def _check_arguments(
         raise TypeError(
             f"The optimizer must be one like optim.SGD(model.parameters()), not {optimizer!r}."
         )
-    for name, count, least in (
-        ("epochs", epochs, 0),
-        ("batch_size", batch_size, 1),
-        ("seed", seed, 0),
-    ):
+    is_pair = isinstance(validation, (tuple, list)) and len(validation) == 2
+    if validation is not None and not is_pair:
+        raise TypeError("validation must be a pair, (X, y).")
+    if backend not in BACKENDS:
+        raise ValueError(f"backend must be one of {BACKENDS}, not {backend!r}.")
+
+
+def _check_numbers(epochs: Any, batch_size: Any, seed: Any, tol: Any) -> None:
+    counts = ("epochs", epochs, 0), ("batch_size", batch_size, 1), ("seed", seed, 0)
+    for name, count, least in counts:
         whole = isinstance(count, (int, np.integer)) and not isinstance(count, bool)
         if not (whole and count >= least) and (count is not None or name == "epochs"):
             raise ValueError(f"{name} must be a whole number, {least} or more, not {count!r}.")
     if tol is not None and not tol >= 0:
         raise ValueError(f"tol must be 0 or more, not {tol!r}.")
-    if validation is not None and not (
-        isinstance(validation, (tuple, list)) and len(validation) == 2
-    ):
-        raise TypeError("validation must be a pair, (X, y).")
-    if backend not in BACKENDS:
-        raise ValueError(
-            f"backend must be one of {', '.join(map(repr, BACKENDS))}, not {backend!r}."
-        )

@@ -1,4 +1,4 @@
-"""Holds Ctrl-C back for the instant in which model, optimiser and history are being updated."""
+"""Holds Ctrl-C back during a step, so that model, optimiser and history stay in line."""
 
 import signal
 import threading
@@ -30,7 +30,7 @@ class Interrupts:
             signal.signal(signal.SIGINT, self._usual)
 
     def _on_signal(self, number: int, frame: Any) -> None:
-        if self._held:
+        if self._held and not self._pending:  # A second Ctrl-C does not wait.
             self._pending = True
         else:
             self._usual(number, frame)

@@ -4,6 +4,8 @@ Both depend only on the seed and on how many steps the optimiser has taken. So e
 the same ones, however it groups the steps, and a resumed run goes on as if it had never stopped.
 """
 
+import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,49 +24,54 @@ class Schedule:
         self._shuffle = shuffle
         self._seed = seed
         self._earlier_steps = earlier_steps
-        self._streams: dict[tuple[int, int], Any] = {}
-        self._latest: tuple[int, Any] = (-1, None)
+        self._streams: dict[tuple[int, ...], Any] = {}
+        self._lines: tuple[int, Any] = 0, ()  # The latest rows, and the step that they start at.
 
     def ends_epoch(self, first: int, count: int) -> Any:
         return np.arange(first + 1, first + count + 1) % self.per_epoch == 0
 
-    def shares(self, first: int, count: int) -> Any:
-        """The fraction of its epoch's samples that each of these steps sees."""
-        return (
-            np.where(self.ends_epoch(first, count), self.last_batch_size, self.batch_size)
-            / self.samples
-        )
+    def continues(self, first: int, count: int) -> Any:
+        return ~self.ends_epoch(first, count)
 
-    def rows(self, first: int, count: int) -> Any:
-        """A line of row numbers for each step. That of a short batch is filled up with zeros."""
-        epoch, skipped = divmod(first, self.per_epoch)
-        epochs = -(-(skipped + count) // self.per_epoch)
-        if epochs == 1 and self._latest[0] == epoch:
-            lines = self._latest[1]
-        else:
-            lines = self._orders(epoch, epochs).reshape(-1, self.batch_size)
-            self._latest = epoch + epochs - 1, lines[-self.per_epoch :]
-        return lines[skipped : skipped + count]
+    def rows(self, size: int, first: int, count: int) -> Any:
+        """A line of ``size`` row numbers for each step. A short batch is filled up with zeros."""
+        start, lines = self._lines
+        if not start <= first <= start + len(lines) - count:
+            epoch, skipped = divmod(first, self.per_epoch)
+            lines = self._orders(epoch, -(-(skipped + count) // self.per_epoch))
+            start, lines = self._lines = first - skipped, lines.reshape(-1, self.batch_size)
+        return lines[first - start : first - start + count, :size]
 
     def _orders(self, first_epoch: int, epochs: int) -> Any:
-        orders = np.zeros((epochs, self.per_epoch * self.batch_size), np.int64)
+        steps = self.per_epoch
+        orders = np.zeros((epochs, steps * self.batch_size), np.int64)
         if self._shuffle:
-            keys = self.uniform(
-                -1, self.batch_size, first_epoch * self.per_epoch, epochs * self.per_epoch
-            )
+            keys = self.uniform((0, self.batch_size), first_epoch * steps, epochs * steps)
             orders[:, : self.samples] = keys.reshape(epochs, -1)[:, : self.samples].argsort()
         else:
             orders[:, : self.samples] = np.arange(self.samples)
         return orders
 
-    def uniform(self, draw: int, size: int, first: int, count: int) -> Any:
-        """For each of these steps, the ``size`` numbers in [0, 1) of its draw number ``draw``."""
-        if (draw, size) not in self._streams:
-            bits = np.random.PCG64([self._seed, draw + 1, size])
-            self._streams[draw, size] = np.random.Generator(bits), 0
-        generator, position = self._streams[draw, size]
-        start = (self._earlier_steps + first) * size
+    def uniform(self, key: tuple[int, ...], first: int, count: int) -> Any:
+        """For each of these steps, ``key[1]`` numbers in [0, 1). Each key has its own."""
+        if key not in self._streams:
+            self._streams[key] = np.random.Generator(np.random.PCG64([self._seed, *key])), 0
+        generator, position = self._streams[key]
+        start = (self._earlier_steps + first) * key[1]
         if start != position:
             generator.bit_generator.advance((start - position) % 2**128)
-        self._streams[draw, size] = generator, start + count * size
-        return generator.random(count * size)
+        self._streams[key] = generator, start + count * key[1]
+        return generator.random((count, key[1]))
+
+
+class Draws:
+    """Stands in for a random generator during one step. Its numbers come through ``feed``."""
+
+    def __init__(self, schedule: Schedule, feed: Any, validating: bool) -> None:
+        self.schedule, self.feed, self.validating, self.draws = schedule, feed, validating, 0
+
+    def random(self, shape: tuple[int, ...]) -> Any:
+        self.draws += 1
+        key = self.draws, math.prod(shape), *[1] * self.validating
+        name, stream = "_".join(map(str, ("noise", *key))), partial(self.schedule.uniform, key)
+        return self.feed.stream(name, lambda first, n: stream(first, n).reshape(n, *shape))

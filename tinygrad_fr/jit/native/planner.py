@@ -4,56 +4,28 @@ Arrays with one row per sample keep the batch as their inner, contiguous axis. L
 narrow and batches seldom are, so that is the axis along which loops vectorise.
 """
 
-from __future__ import annotations
-
-from collections import Counter
-
 from ..program import REDUCTIONS, VIEWS, Instruction, Program, Shape, Slot
 from . import products
-from .statements import (
-    VECTOR,
-    Apply,
-    Expression,
-    Indirect,
-    Literal,
-    Product,
-    Region,
-    Statement,
-    View,
-    row_major,
-)
+from .statements import VECTOR, Region, Statement, View, row_major
 from .workspace import Workspace
-
-# Other numbers are read from memory, so that changing one does not mean compiling again.
-_LITERALS = (-1, 0, 0.5, 1, 2)
-_LONGEST_EXPRESSION = 12
 
 
 class Planner:
     def __init__(self, program: Program, workspace: Workspace) -> None:
         self.batch_size = program.batch_size
         self.workspace = workspace
-        self.statements: list[Statement | Product] = []
-        self._views: dict[Instruction, View] = {}
-        self._inlined: dict[Instruction, tuple[Expression, int]] = {}
+        self.statements: list[Statement] = []
         self._slots: dict[Slot, Region] = {}
         self._copies: dict[tuple[View, int | None], View] = {}
-
-        uses = Counter(source for x in program.instructions for source in x.inputs)
-        uses.update(program.outputs.values())
-        only_user = {s: x for x in program.instructions for s in x.inputs if uses[s] == 1}
         # Nothing reads the slot of a gradient, so sums and products can go straight there.
         read = {x.detail for x in program.instructions if x.op == "input"}
         self._direct = {x: slot for slot, x in program.outputs.items() if slot not in read}
+        views: dict[Instruction, View] = {}
         for x in program.instructions:
-            if x.elementwise:
-                self._elementwise(x, only_user.get(x))
-            elif x.op != "constant":
-                self._views[x] = self._other(x)
+            views[x] = self._planned(x, *[views[source] for source in x.inputs])
         for slot, x in program.outputs.items():
-            target, value = self._at(slot, x), self._expression(x, x.shape)
-            if not (isinstance(value, View) and value.region is target.region):
-                self.statements.append(Statement(target, value))
+            if views[x].region is not self._at(slot, x).region:
+                self.statements.append(Statement("copy", self._at(slot, x), (views[x],)))
 
     def _at(self, slot: Slot, x: Instruction) -> View:
         region = Region(slot.buffer, slot.offset, x.dtype, x.size * slot.streamed)
@@ -67,47 +39,29 @@ class Planner:
             return self._at(self._direct[x], x)
         return self.workspace.allocate(x.shape, x.dtype, self._inner_axis(x.shape))
 
-    def _view(self, x: Instruction) -> View:
-        if x not in self._views:
-            self._views[x] = self.workspace.constant(x.detail, self._inner_axis(x.shape))
-        return self._views[x]
-
-    def _expression(self, x: Instruction, shape: Shape) -> Expression:
-        if x in self._inlined:
-            return self._inlined[x][0]
-        if x.op == "constant" and not x.shape and x.detail in _LITERALS:
-            return Literal(x.detail[()])
-        return self._view(x).broadcast(shape)
-
-    def _elementwise(self, x: Instruction, only_user: Instruction | None) -> None:
-        value = Apply(x.op, tuple(self._expression(s, x.shape) for s in x.inputs), x.dtype)
-        length = 1 + sum(self._inlined[s][1] for s in x.inputs if s in self._inlined)
-        # With a single user of its own shape, it is computed where it is needed and never stored.
-        if only_user and length < _LONGEST_EXPRESSION:
-            user = only_user
-            if user.op in REDUCTIONS or (user.elementwise and user.shape == x.shape):
-                self._inlined[x] = value, length
-                return
-        self._views[x] = self._new(x)
-        self.statements.append(Statement(self._views[x], value))
-
-    def _other(self, x: Instruction) -> View:
+    def _planned(self, x: Instruction, *operands: View) -> View:
+        if x.op == "constant":  # In memory, so that changing one does not mean compiling again.
+            return self.workspace.constant(x.detail, self._inner_axis(x.shape))
         if x.op == "input":
             view = self._at(x.detail, x)
             is_noise = view.region.per_step and len(x.shape) > 1
             return self._laid_out(view, 0) if is_noise and self._inner_axis(x.shape) == 0 else view
-        if x.op in REDUCTIONS:
-            (source,) = x.inputs
-            out = self._new(x)
-            value = self._expression(source, source.shape)
-            self.statements.append(Statement(out.broadcast(source.shape), value, x.op))
-            return out
-        first, *others = map(self._view, x.inputs)
         if x.op in VIEWS:
-            return self._rearranged(x, first)
+            return self._rearranged(x, *operands)
+        if x.op in ("take", "scatter"):
+            return (self._take if x.op == "take" else self._scatter)(x, *operands)
+        out = self._new(x)
         if x.op == "matmul":
-            return self._product(self._new(x), first, others[0])
-        return (self._take if x.op == "take" else self._scatter)(x, first, others[0])
+            self._product(out, *operands)
+        elif x.op in REDUCTIONS:
+            self.statements.append(
+                Statement("copy", out.broadcast(operands[0].shape), operands, x.op)
+            )
+        else:
+            self.statements.append(
+                Statement(x.op, out, tuple(y.broadcast(x.shape) for y in operands))
+            )
+        return out
 
     def _rearranged(self, x: Instruction, view: View) -> View:
         if x.op == "transpose":
@@ -131,14 +85,15 @@ class Planner:
         rest = len(table.shape) - 1
         element = View(table.region, x.shape, (0,) * len(positions.shape) + table.strides[1:])
         position = View(positions.region, x.shape, positions.strides + (0,) * rest)
-        self.statements.append(Statement(out, Indirect(element, position, table.strides[0])))
+        self.statements.append(Statement("take", out, (element, position), jump=table.strides[0]))
         return out
 
     def _scatter(self, x: Instruction, values: View, positions: View) -> View:
         out = self.workspace.allocate(x.shape, x.dtype)
-        self.statements.append(Statement(out, Literal(x.dtype.type(0))))
-        element = Indirect(View(out.region, values.shape, (0,)), positions, 1)
-        self.statements.append(Statement(element, values, "sum"))
+        zeros = self.workspace.constant(x.dtype.type(0)).broadcast(x.shape)
+        element = View(out.region, values.shape, (0,))
+        self.statements.append(Statement("copy", out, (zeros,)))
+        self.statements.append(Statement("scatter", element, (values, positions), "sum", jump=1))
         return out
 
     def _laid_out(self, view: View, inner: int) -> View:
@@ -153,12 +108,11 @@ class Planner:
                 copy = self.workspace.constant(self.workspace.contents(view), inner)
             else:
                 copy = self.workspace.allocate(view.shape, view.region.dtype, inner)
-                self.statements.append(Statement(copy, view))
+                self.statements.append(Statement("copy", copy, (view,)))
             self._copies[view, inner] = copy
         return self._copies[view, inner]
 
-    def _product(self, out: View, left: View, right: View) -> View:
-        result = out
+    def _product(self, out: View, left: View, right: View) -> None:
         if out.strides[1] != 1:  # Make the result's rows contiguous: (AB)ᵀ = BᵀAᵀ.
             out, left, right = out.T, right.T, left.T
         (rows, depth), columns = left.shape, right.shape[1]
@@ -172,16 +126,11 @@ class Planner:
         else:
             # A thin product is a plain sum, which can share a loop with its neighbours.
             shape = rows, depth, columns
-            a = View(left.region, (rows, depth, 1), (*left.strides, 0))
-            b = View(right.region, (1, depth, columns), (0, *right.strides))
+            left = View(left.region, (rows, depth, 1), (*left.strides, 0))
+            right = View(right.region, (1, depth, columns), (0, *right.strides))
             if self.batch_size >= VECTOR and self.batch_size in shape:
                 along = 2 - shape[::-1].index(self.batch_size)
-                a, b = self._laid_out(a, along), self._laid_out(b, along)
-            term = Apply("multiply", (a.broadcast(shape), b.broadcast(shape)), out.region.dtype)
-            target = View(out.region, (rows, 1, columns), (out.strides[0], 0, out.strides[1]))
-            self.statements.append(
-                Statement(target.broadcast(shape), term, "sum" if depth != 1 else None)
-            )
-            return result
-        self.statements.append(Product(method, out, left, right))
-        return result
+                left, right = self._laid_out(left, along), self._laid_out(right, along)
+            out = View(out.region, (rows, 1, columns), (out.strides[0], 0, out.strides[1]))
+            out, left, right = (view.broadcast(shape) for view in (out, left, right))
+        self.statements.append(Statement(method, out, (left, right), "sum" if depth != 1 else None))

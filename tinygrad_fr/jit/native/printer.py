@@ -1,7 +1,5 @@
 """Prints a nest of fused statements as Python loops that Numba and LLVM can vectorise."""
 
-from __future__ import annotations
-
 from collections.abc import Container
 from typing import Any
 
@@ -9,17 +7,7 @@ import numpy as np
 
 from ..program import OPERATORS, indent
 from .fusion import Nest
-from .statements import (
-    VECTOR,
-    Expression,
-    Indirect,
-    Literal,
-    Region,
-    Statement,
-    View,
-    padded,
-    parts_of,
-)
+from .statements import VECTOR, Region, Statement, View
 
 # Defined in elementary.py, for each float dtype.
 VECTORISED = ("exp", "tanh", "log", "log1p", "logaddexp")
@@ -28,6 +16,7 @@ _SHORT = range(16, 65)
 
 _TEMPLATES = {
     **{name: f"({{0}} {operator} {{1}})" for name, operator in OPERATORS.items()},
+    **dict.fromkeys(("copy", "scatter"), "{0}"),
     "negative": "(-{0})",
     "square": "square({0})",
     "reciprocal": "(one_{dtype} / {0})",
@@ -45,27 +34,23 @@ _COMBINE = {
 }
 
 
-def _neutral(reduction: str, dtype: np.dtype[Any]) -> Any:
+def _neutral(reduction: str, dtype: np.dtype[Any]) -> str:
     if reduction in ("sum", "prod") or dtype.kind == "b":
-        return dtype.type(reduction in ("prod", "min"))
-    low, high = (
-        (-np.inf, np.inf) if dtype.kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    )
-    return dtype.type(low if reduction == "max" else high)
+        return f"np.{dtype}({reduction in ('prod', 'min'):d})"
+    if dtype.kind == "f":
+        return f"np.{dtype}({'-' * (reduction == 'max')}np.inf)"
+    return f"np.{dtype}({np.iinfo(dtype).min if reduction == 'max' else np.iinfo(dtype).max})"
 
 
 class NestPrinter:
-    """``literals`` collects the constants used; only the regions in ``needed`` are stored."""
+    """Only the regions in ``needed`` are stored. Other results stay in variables."""
 
-    def __init__(
-        self, nest: Nest, tag: str, needed: Container[Region], literals: dict[str, Any]
-    ) -> None:
+    def __init__(self, nest: Nest, tag: str, needed: Container[Region]) -> None:
         self.tag = tag
         self.needed = needed
-        self.literals = literals
         self.shape = nest[0].written.shape
         self.counters = [f"i{axis}{tag}" for axis in range(len(self.shape))]
-        self.length = _inner_length(nest)
+        self.length = min(map(_inner_length, nest)) if self.shape else 1
         self.known: dict[Any, str] = {}  # Elements and offsets that are already in a variable.
         self.setup: list[str] = []
         self.before: list[str] = []  # Around the innermost loop.
@@ -86,10 +71,10 @@ class NestPrinter:
         return self.setup + _loops(self.counters[:-1], self.shape, body)
 
     def _statement(self, statement: Statement) -> None:
-        target, reduction = statement.target, statement.reduction
-        value = self._expression(statement.value)
-        if isinstance(target, Indirect):
-            self.stores.append(f"{self._indirect(target)} += {value}")
+        target, reduction = statement.written, statement.reduction
+        value = self._value(statement)
+        if statement.op == "scatter":
+            self.stores.append(f"{self._indirect(target, statement)} += {value}")
         elif reduction is None or not self.shape:
             self.known[target] = self._variable(value, self.inside)
             if target.region in self.needed:
@@ -99,7 +84,7 @@ class NestPrinter:
 
     def _reduce(self, target: View, value: str, reduction: str) -> None:
         combine = _COMBINE[reduction].format
-        neutral = self._literal(_neutral(reduction, target.region.dtype))
+        neutral = _neutral(reduction, target.region.dtype)
         element = self._element(target)
         revisited = 0 in target.strides[:-1]
         if revisited:
@@ -118,24 +103,22 @@ class NestPrinter:
         total = combine(_read(element, target), total) if revisited else total
         self.after.append(f"{element} = {total}")
 
-    def _expression(self, expression: Expression) -> str:
-        if isinstance(expression, View):
-            if expression not in self.known:
-                element = _read(self._element(expression), expression)
-                self.known[expression] = self._variable(element, self._place(expression))
-            return self.known[expression]
-        if isinstance(expression, Literal):
-            return self._literal(expression.value)
-        if isinstance(expression, Indirect):
-            return _read(self._indirect(expression), expression.view)
-        op, operands, dtype = expression
-        printed = [self._expression(operand) for operand in operands]
+    def _value(self, statement: Statement) -> str:
+        op, dtype = statement.op, statement.written.region.dtype
+        if op == "take":
+            return _read(self._indirect(statement.reads[0], statement), statement.written)
+        printed = list(map(self._loaded, statement.reads))
         if op in VECTORISED:
             return f"{op}_{dtype}({', '.join(printed)})"
         # Python's operators make integers of booleans, where NumPy's functions do not.
         if op in _TEMPLATES and not (dtype.kind == "b" and op in ("add", "multiply")):
             return _TEMPLATES[op].format(*printed, dtype=dtype)
         return f"np.{op}({', '.join(printed)})"
+
+    def _loaded(self, view: View) -> str:
+        if view not in self.known:
+            self.known[view] = self._variable(_read(self._element(view), view), self._place(view))
+        return self.known[view]
 
     def _place(self, view: View) -> list[str]:
         return self.inside if view.strides and view.strides[-1] else self.before
@@ -145,46 +128,28 @@ class NestPrinter:
             return ""
         if view.strides not in self.known:
             offset = _offset(view.strides, self.counters)
-            simple = offset.isidentifier()
-            self.known[view.strides] = (
-                offset if simple else self._variable(offset, self._place(view))
-            )
+            self.known[view.strides] = self._variable(offset, self._place(view))
         return self.known[view.strides]
 
     def _element(self, view: View) -> str:
         return _at(view.region, self._offset(view))
 
-    def _indirect(self, element: Indirect) -> str:
-        jump = f"{self._expression(element.position)} * {element.stride}"
-        return _at(
-            element.view.region, " + ".join(filter(None, [self._offset(element.view), jump]))
-        )
+    def _indirect(self, view: View, statement: Statement) -> str:
+        jump = f"{self._loaded(statement.reads[1])} * {statement.jump}"
+        return _at(view.region, f"{self._offset(view) or 0} + {jump}")
 
     def _variable(self, value: str, place: list[str]) -> str:
         name = f"v{len(self.before) + len(self.inside)}{self.tag}"
         place.append(f"{name} = {value}")
         return name
 
-    def _literal(self, value: Any) -> str:
-        name = f"{value.dtype}_{value}".replace("-", "minus").replace(".", "_")
-        self.literals[name] = value
-        return name
 
-
-def _inner_length(nest: Nest) -> int:
-    """Run over the padding too where that is safe, as a loop of whole vectors has no slow tail."""
-    if not nest[0].written.shape:
-        return 1
-    length = nest[0].written.shape[-1]
-    for statement in nest:
-        written = statement.written
-        if (
-            any(isinstance(x, Indirect) for x in (statement.target, *parts_of(statement.value)))
-            or any(view.strides[-1] > 1 for view in (written, *statement.reads()))
-            or (written.strides[-1] and not written.region.padded)
-        ):
-            return length
-    return padded(length) if length > VECTOR else length
+def _inner_length(statement: Statement) -> int:
+    """A short loop runs over the padding too, where that is safe."""
+    views, length = (statement.written, *statement.reads), statement.written.shape[-1]
+    if statement.jump or any(x.strides[-1] > 1 for x in views) or not VECTOR < length < _SHORT.stop:
+        return length
+    return min((x.padded_length for x in views if x.strides[-1]), default=length)
 
 
 def _offset(strides: Any, counters: list[str]) -> str:

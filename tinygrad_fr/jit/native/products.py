@@ -5,10 +5,8 @@ All of them compute ``out = left @ right`` where the rows of ``out`` are contigu
 - ``"blas"`` calls SciPy's BLAS, whose packing and threads only pay on large products.
 - ``"rows"`` adds multiples of the rows of ``right`` to a few rows of ``out`` at a time.
 - ``"dots"`` takes eight dot products at a time.
-- ``"sum"`` leaves a thin product to the general loops.
+- ``"multiply"`` leaves a thin product to the general loops.
 """
-
-from __future__ import annotations
 
 import hashlib
 from collections.abc import Container
@@ -17,9 +15,9 @@ from typing import Any
 
 import numpy as np
 
-from ..program import indent
-from .statements import VECTOR, Product, Region, View, padded
-from .workspace import Workspace, row_length
+from ..program import Shape, indent
+from .statements import Region, Statement, View
+from .workspace import Workspace
 
 _BLAS_WORK = 1_000_000
 _BLAS_SIDE = 40
@@ -28,17 +26,13 @@ _ROWS = 4
 _DEPTH = 8  # LLVM must unroll the loop over these terms before it can vectorise the one around.
 
 
-def is_for_blas(rows: int, depth: int, columns: int) -> bool:
-    return rows * depth * columns >= _BLAS_WORK and min(rows, depth, columns) >= _BLAS_SIDE
-
-
 def best_method(out: View, left: View, right: View, constants: Container[Region]) -> str:
     (rows, depth), columns = left.shape, right.shape[1]
     if min(rows, depth, columns) < _ROWS:
-        return "sum"
-    if is_for_blas(rows, depth, columns):
+        return "multiply"
+    if rows * depth * columns >= _BLAS_WORK and min(rows, depth, columns) >= _BLAS_SIDE:
         return "blas"
-    lanes = _lanes(out)
+    lanes = 32 // out.region.dtype.itemsize
 
     def rounds(length: int) -> int:
         return length // lanes + length % lanes
@@ -48,14 +42,9 @@ def best_method(out: View, left: View, right: View, constants: Container[Region]
         return 0 if ready else view.shape[0] * view.shape[1]
 
     # Rough counts of processor cycles.
-    _, strips, width = _tile(out)
-    by_rows = 0.8 * rows * depth * strips * rounds(width) + copying(right, 1)
+    by_rows = 0.8 * rows * depth * rounds(out.padded_length) + copying(right, 1)
     by_dots = rows * columns * (rounds(depth) / 2 + 3) + copying(left, 1) + copying(right, 0)
     return "rows" if by_rows < by_dots else "dots"
-
-
-def _lanes(view: View) -> int:
-    return 32 // view.region.dtype.itemsize
 
 
 def suits_blas(view: View) -> bool:
@@ -63,59 +52,42 @@ def suits_blas(view: View) -> bool:
     return (across == 1 and down >= columns) or (down == 1 and across >= rows)
 
 
-def print_product(task: Product, workspace: Workspace, routines: dict[str, str]) -> list[str]:
+def print_product(task: Statement, workspace: Workspace, routines: dict[str, str]) -> list[str]:
     """The calls that compute ``task``. The source of what they call is added to ``routines``."""
-    method, out, left, right = task
+    method, out, (left, right) = task[:3]
     if method == "blas":
-        return [_blas(task, workspace)]
-    length = out.shape[1] if method == "rows" else left.shape[1]
-    if length <= 2 * _STRETCH:
-        return [_call(task, routines)]
+        return [_blas(out, left, right, workspace)]
+    dtype, (rows, depth), columns = out.region.dtype, left.shape, right.shape[1]
 
-    # A long batch is taken a stretch at a time, so that what is read again is still in the cache.
-    def part(size: int, start: str, adding: bool) -> str:
+    def call(size: int, start: Any = 0) -> str:
+        """Each part is a routine of its own, shared by all those of its shapes, in any model."""
+        strides = out.strides, left.strides, right.strides
         if method == "rows":
-            views = _narrowed(out, 1, size), left, _narrowed(right, 1, size)
-            return _call(Product(method, *views), routines, (start, "", start))
-        views = out, _narrowed(left, 1, size), _narrowed(right, 0, size)
-        return _call(Product(method, *views), routines, ("", start, start), adding)
+            body, starts = _rows((rows, depth, size), *strides), (start, 0, start)
+        else:
+            body, starts = _dots((rows, size, columns), *strides, bool(start)), (0, start, start)
+        header = f"signature = types.void(*[types.CPointer(types.{dtype})] * 3)"
+        lines = [f"zero = np.{dtype}(0)", header, "def run(out, left, right):", *indent(body)]
+        source = "\n".join(lines)
+        name = f"product_{hashlib.sha256(source.encode()).hexdigest()[:16]}"
+        routines[name] = source
+        addresses = map(_address, (out.region, left.region, right.region), starts)
+        return f"{name}({', '.join(addresses)})"
 
+    length = out.padded_length if method == "rows" else depth
+    if length <= 2 * _STRETCH:
+        return [call(length)]
+    # A long batch is taken a stretch at a time, so that what is read again is still in the cache.
     whole = length - length % _STRETCH
-    lines = [part(_STRETCH, "", False), f"for start in range({_STRETCH}, {whole}, {_STRETCH}):"]
-    lines.append(f"    {part(_STRETCH, 'start', True)}")
-    return lines + [part(length - whole, str(whole), True)] * (whole < length)
+    lines = [call(_STRETCH), f"for start in range({_STRETCH}, {whole}, {_STRETCH}):"]
+    lines.append(f"    {call(_STRETCH, 'start')}")
+    return lines + ([call(length - whole, whole)] if whole < length else [])
 
 
-def _narrowed(view: View, axis: int, length: int) -> View:
-    return view._replace(shape=(view.shape[0], length) if axis else (length, view.shape[1]))
-
-
-def _call(
-    task: Product, routines: dict[str, str], starts: Any = ("", "", ""), adding: bool = False
-) -> str:
-    """Each product is a routine of its own, shared by all those of its shapes, in any model."""
-    pointer = f"types.CPointer(types.{task.written.region.dtype})"
-    source = "\n".join(
-        [
-            f"zero = np.{task.written.region.dtype}(0)",
-            f"signature = types.void({pointer}, {pointer}, {pointer})",
-            "def run(out, left, right):",
-            *indent(_rows(*task[1:]) if task.method == "rows" else _dots(*task[1:], adding)),
-        ]
-    )
-    name = f"product_{hashlib.sha256(source.encode()).hexdigest()[:16]}"
-    routines[name] = source
-    size = task.written.region.dtype.itemsize
-    addresses = [
-        _address(v.region) + f" + {size} * {s}" * bool(s) for v, s in zip(task[1:], starts)
-    ]
-    return f"{name}({', '.join(addresses)})"
-
-
-def _address(region: Region, extra: int = 0) -> str:
-    size = region.dtype.itemsize
-    moving = f" + {size * region.per_step} * step" if region.per_step else ""
-    return f"address_{region.pointer} + {size * (region.offset + extra)}{moving}"
+def _address(region: Region, start: Any = 0) -> str:
+    moving = f" + {region.per_step} * step" if region.per_step else ""
+    position = f"{region.offset} + {start}" if isinstance(start, str) else region.offset + start
+    return f"address_{region.pointer} + {region.dtype.itemsize} * ({position}{moving})"
 
 
 def _blocks(name: str, length: int, size: int, body: list[str]) -> list[str]:
@@ -124,40 +96,20 @@ def _blocks(name: str, length: int, size: int, body: list[str]) -> list[str]:
     return [f"for {name}_ in range(0, {length}, {size}):", *indent([f"{name} = {start}", *body])]
 
 
-def _tile(out: View) -> tuple[int, int, int]:
-    """How many rows to fill at once, in how many strips side by side, and the width of a strip.
-
-    Eight sums at a time keep the processor busy, and a strip must be two vectors wide or more.
-    """
-    lanes, columns = _lanes(out), out.shape[1]
-    room = row_length(columns) if out.region.padded else columns
-    for rows, strips in ((2, 4), (4, 2)):
-        width = -(-columns // (lanes * strips)) * lanes
-        if width >= 2 * VECTOR and width * strips <= room:
-            return rows, strips, width
-    return _ROWS, 1, min(padded(columns), room)
-
-
-def _rows(out: View, left: View, right: View) -> list[str]:
-    rows, depth = left.shape
-    height, strips, width = _tile(out)
-    cells = {
-        (i, j): f"out[o + {i * out.strides[0] + j * width}]"
-        for i, j in product(range(height), range(strips))
-    }
+def _rows(sizes: Shape, out: Shape, left: Shape, right: Shape) -> list[str]:
+    """It is given the strides of the three matrices, as is ``_dots``."""
+    rows, depth, columns = sizes
+    cells = {i: f"out[o + {i * out[0]}]" for i in range(_ROWS)}
 
     def add_terms(start: str, terms: int, fresh: bool) -> list[str]:
         return [
-            f"for c in range({width}):",
-            f"    o = r * {out.strides[0]} + c",
-            *(f"    s{i}{j} = {'zero' if fresh else cell}" for (i, j), cell in cells.items()),
+            f"for c in range({columns}):",
+            f"    o = r * {out[0]} + c",
+            *(f"    s{i} = {'zero' if fresh else cell}" for i, cell in cells.items()),
             f"    for k in range({start}, {start} + {terms}):",
-            f"        a = r * {left.strides[0]} + k * {left.strides[1]}",
-            f"        b = k * {right.strides[0]} + c",
-            *(f"        x{i} = left[a + {i * left.strides[0]}]" for i in range(height)),
-            *(f"        y{j} = right[b + {j * width}]" for j in range(strips)),
-            *(f"        s{i}{j} += x{i} * y{j}" for i, j in cells),
-            *(f"    {cell} = s{i}{j}" for (i, j), cell in cells.items()),
+            f"        a, y = r * {left[0]} + k * {left[1]}, right[k * {right[0]} + c]",
+            *(f"        s{i} += left[a + {i * left[0]}] * y" for i in cells),
+            *(f"    {cell} = s{i}" for i, cell in cells.items()),
         ]
 
     first = depth % _DEPTH or _DEPTH
@@ -165,31 +117,30 @@ def _rows(out: View, left: View, right: View) -> list[str]:
     if first < depth:
         more = add_terms("done", _DEPTH, fresh=False)
         body += [f"for done in range({first}, {depth}, {_DEPTH}):", *indent(more)]
-    return _blocks("r", rows, height, body)
+    return _blocks("r", rows, _ROWS, body)
 
 
-def _dots(out: View, left: View, right: View, adding: bool) -> list[str]:
-    (rows, depth), columns = left.shape, right.shape[1]
+def _dots(sizes: Shape, out: Shape, left: Shape, right: Shape, adding: bool) -> list[str]:
+    rows, depth, columns = sizes
     pairs = list(product(range(_ROWS), range(2)))
     body = [
         " = ".join([*(f"s{i}{j}" for i, j in pairs), "zero"]),
         f"for k in range({depth}):",
-        f"    a, b = r * {left.strides[0]} + k, c * {right.strides[1]} + k",
-        *(f"    x{i} = left[a + {i * left.strides[0]}]" for i in range(_ROWS)),
-        *(f"    y{j} = right[b + {j * right.strides[1]}]" for j in range(2)),
+        f"    a, b = r * {left[0]} + k, c * {right[1]} + k",
+        *(f"    x{i} = left[a + {i * left[0]}]" for i in range(_ROWS)),
+        *(f"    y{j} = right[b + {j * right[1]}]" for j in range(2)),
         *(f"    s{i}{j} = accumulate(s{i}{j}, x{i} * y{j})" for i, j in pairs),
-        f"o = r * {out.strides[0]} + c",
+        f"o = r * {out[0]} + c",
     ]
     for i, j in pairs:
         # Where blocks overlap, a sum may be written twice but must only be added once.
         added = f"+= select((r + {i} >= r_) & (c + {j} >= c_), s{i}{j}, zero)"
-        body.append(f"out[o + {i * out.strides[0] + j}] {added if adding else f'= s{i}{j}'}")
+        body.append(f"out[o + {i * out[0] + j}] {added if adding else f'= s{i}{j}'}")
     return _blocks("r", rows, _ROWS, _blocks("c", columns, 2, body))
 
 
-def _blas(task: Product, workspace: Workspace) -> str:
+def _blas(out: View, left: View, right: View, workspace: Workspace) -> str:
     """BLAS takes everything by address. It is column-major, so we ask for outᵀ = rightᵀ leftᵀ."""
-    _, out, left, right = task
     dtype = out.region.dtype
 
     def layout(view: View) -> tuple[int, int]:

@@ -1,14 +1,18 @@
-"""What the loops are made of: strided views of buffers, and expressions over their elements."""
+"""What the loops are made of: strided views of buffers, and statements on their elements."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..program import Shape
+
+VECTOR = 8
+PRODUCTS = ("blas", "rows", "dots")  # The methods of products.py.
 
 
 @dataclass(eq=False)
@@ -33,94 +37,37 @@ class View(NamedTuple):
         return View(self.region, shape, (0,) * (len(shape) - len(strides)) + tuple(strides))
 
     def pick(self, axes: Sequence[int]) -> View:
-        return View(self.region, *(tuple(x[axis] for axis in axes) for x in self[1:]))
+        region, shape, strides = self
+        return View(region, tuple([shape[n] for n in axes]), tuple([strides[n] for n in axes]))
+
+    @property
+    def padded_length(self) -> int:
+        """How far a loop along the last axis may run. One of whole vectors has no slow tail."""
+        length = self.shape[-1]
+        return -(-length // VECTOR) * VECTOR if self.region.padded else length
 
     @property
     def T(self) -> View:
         return self.pick((1, 0))
 
 
-class Literal(NamedTuple):
-    value: Any
-
-
-class Apply(NamedTuple):
-    op: str
-    operands: tuple[Any, ...]
-    dtype: np.dtype[Any]
-
-
-class Indirect(NamedTuple):
-    """An element that lies ``position`` times ``stride`` further than ``view`` says."""
-
-    view: View
-    position: View
-    stride: int
-
-
-Expression = View | Literal | Apply | Indirect
-
-
 class Statement(NamedTuple):
-    """``target = value`` for each element of one shape, or ``target += value`` and the like."""
+    """``written = op(*reads)`` for each element of one shape; or ``written += ...`` and the like.
 
-    target: View | Indirect
-    value: Expression
+    Besides NumPy's elementwise functions, ``op`` may be ``"copy"``, or one of PRODUCTS. For
+    ``"take"`` and ``"scatter"``, the second view says how many times ``jump`` further to go.
+    """
+
+    op: str
+    written: View
+    reads: tuple[View, ...]
     reduction: str | None = None
-
-    @property
-    def written(self) -> View:
-        return self.target.view if isinstance(self.target, Indirect) else self.target
-
-    def reads(self) -> list[View]:
-        position = [self.target.position] if isinstance(self.target, Indirect) else []
-        return [*views_in(self.value), *position]
+    jump: int = 0
 
     def pick(self, axes: Sequence[int]) -> Statement:
-        return Statement(_pick(self.target, axes), _pick(self.value, axes), self.reduction)
-
-
-class Product(NamedTuple):
-    """``written = left @ right``, by one of the methods of products.py."""
-
-    method: str
-    written: View
-    left: View
-    right: View
-
-    def reads(self) -> list[View]:
-        return [self.left, self.right]
-
-
-def parts_of(expression: Expression) -> Iterator[Expression]:
-    yield expression
-    if isinstance(expression, (Apply, Indirect)):
-        for part in expression.operands if isinstance(expression, Apply) else expression[:2]:
-            yield from parts_of(part)
-
-
-def views_in(expression: Expression) -> list[View]:
-    return [part for part in parts_of(expression) if isinstance(part, View)]
-
-
-def _pick(expression: Any, axes: Sequence[int]) -> Any:
-    if isinstance(expression, View):
-        return expression.pick(axes)
-    if isinstance(expression, Apply):
-        return expression._replace(operands=tuple(_pick(x, axes) for x in expression.operands))
-    if isinstance(expression, Indirect):
-        return Indirect(
-            expression.view.pick(axes), expression.position.pick(axes), expression.stride
-        )
-    return expression
-
-
-VECTOR = 8
-
-
-def padded(length: int) -> int:
-    return -(-length // VECTOR) * VECTOR
+        reads = tuple(view.pick(axes) for view in self.reads)
+        return self._replace(written=self.written.pick(axes), reads=reads)
 
 
 def row_major(shape: Shape) -> Shape:
-    return tuple(int(np.prod(shape[axis + 1 :])) for axis in range(len(shape)))
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))

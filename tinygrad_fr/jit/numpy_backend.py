@@ -1,9 +1,7 @@
-"""Prints a Step as straight-line NumPy, in which every result goes to a buffer made in advance."""
-
-from __future__ import annotations
+"""Prints programs as straight-line NumPy, where every result goes to a buffer made in advance."""
 
 from collections import defaultdict
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,20 +14,31 @@ from .program import (
     Kernel,
     Program,
     Slot,
-    Step,
     indent,
-    training_loop,
+    repeated,
 )
 
 _SHORT_SUM = 4096  # Beyond it, NumPy's pairwise sum is as quick and more accurate.
+_compiled = lru_cache(64)(compile)
 
 
-def emit_numpy(step: Step, buffers: dict[str, Any]) -> Kernel:
-    scope: dict[str, Any] = {"ends_epoch": buffers["ends_epoch"]}
-    bodies = [_Printer(program, buffers, scope).lines if program else [] for program in step]
-    exec("\n".join(["def run(first, end):", *indent(training_loop(*bodies))]), scope)
+def emit_numpy(programs: list[Program], buffers: dict[str, Any]) -> Kernel:
+    scope = buffers.copy()
+    loop = repeated(programs, lambda program: _Printer(program, buffers, scope).lines)
+    exec(_compiled("\n".join(["def run(first, end):", *indent(loop)]), "<kernel>", "exec"), scope)
     run: Kernel = scope["run"]
     return np.errstate(all="ignore")(run)
+
+
+def seconds_lost(program: Program) -> float:
+    """Per step and on an ordinary laptop: NumPy's cost per call, and per pass over the data."""
+    seconds = 0.0
+    for x in program.instructions:
+        if x.inputs and x.op not in VIEWS and not x.weak:
+            slow = x.op in ("exp", "log", "tanh", "logaddexp")
+            elements = max(y.size for y in (x, *x.inputs[x.op == "take" :]))
+            seconds += 0.7e-6 + elements * x.dtype.itemsize * (1e-9 if slow else 0.04e-9)
+    return seconds
 
 
 class _Printer:
