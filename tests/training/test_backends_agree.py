@@ -1,5 +1,7 @@
 """Every backend follows eager training, and eager training follows a loop written by hand."""
 
+import threading
+
 import numpy as np
 import pytest
 from fitting import (
@@ -99,14 +101,38 @@ def test_a_long_batch_of_odd_sizes(backend):
 
 
 @needs_numba
-@pytest.mark.parametrize(("reduction", "dim"), [("mean", -1), ("sum", 1), ("mean", 0)])
-def test_a_very_long_batch(reduction, dim):
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize(
+    ("reduction", "dim", "halved"), [("mean", -1, True), ("sum", 1, True), ("mean", 0, False)]
+)
+def test_a_batch_long_enough_for_two_threads(reduction, dim, halved):
+    rng, threads = np.random.default_rng(0), set()
     model = nn.Sequential(nn.Linear(30, 20), nn.Softmax(dim), nn.Linear(20, 1))
     X, y = rng.normal(size=(6001, 30)), rng.normal(size=6001)
     loss, optimizer = nn.MSELoss(reduction), optim.Adam(model.parameters())
     options = {"epochs": 5, "tol": 1e-9, "validation": (X[:5], y[:5])}
     assert_follows_eager("numba", model, X, y, loss, optimizer, **options)
+    threading.setprofile(lambda *_: threads.add(threading.get_ident()))
+    try:
+        tg.fit(model, X, y, loss, optimizer, backend="numba", **options)
+    finally:
+        threading.setprofile(None)
+    assert bool(threads) == halved
+
+
+@needs_numba
+@pytest.mark.parametrize(
+    "loss",
+    [
+        lambda z, y: np.sqrt(np.mean((z - y) ** 2)),
+        lambda z, y: np.mean((z - z.mean(0) - y) ** 2),
+        lambda z, y: np.mean((z.reshape(-1, 6001) - y.T) ** 2),
+    ],
+    ids=["after the sum", "centred", "reshaped"],
+)
+def test_a_long_batch_whose_loss_is_no_plain_sum(loss):
+    rng, model = np.random.default_rng(0), nn.Linear(30, 20)
+    X, y = rng.normal(size=(6001, 30)), rng.normal(size=(6001, 20))
+    assert_follows_eager("numba", model, X, y, loss, sgd(model), epochs=3)
 
 
 def test_eager_is_the_loop_one_would_write():

@@ -75,6 +75,13 @@ class Program:
     when: list[str]  # Streams of booleans, one of which must be true. With none, it always runs.
     batch_size: int  # The length of the axis of samples, or 0.
 
+    def __post_init__(self) -> None:
+        needed = set(self.outputs.values())
+        for instruction in reversed(self.instructions):
+            if instruction in needed:
+                needed.update(instruction.inputs)
+        self.instructions = [x for x in self.instructions if x in needed]
+
     def listing(self) -> list[Any]:
         """Everything about the program, in a form that can be compared."""
         number = {instruction: position for position, instruction in enumerate(self.instructions)}

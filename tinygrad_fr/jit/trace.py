@@ -74,13 +74,7 @@ class Trace:
         self.outputs[slot] = x
 
     def program(self) -> Program:
-        """Only the instructions that the outputs need."""
-        needed = set(self.outputs.values())
-        for instruction in reversed(self.samples):
-            if instruction in needed:
-                needed.update(instruction.inputs)
-        kept = [x for x in self.samples if x in needed]
-        return Program(self.outputs, kept, [], self.batch_size)
+        return Program(self.outputs, list(self.samples), [], self.batch_size)
 
     def is_checked(self, x: Instruction) -> bool:
         return x in self.checked or (x.op != "input" and all(map(self.is_checked, x.inputs)))

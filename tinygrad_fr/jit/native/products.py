@@ -9,6 +9,7 @@ All of them compute ``out = left @ right`` where the rows of ``out`` are contigu
 """
 
 import hashlib
+import math
 from collections.abc import Container
 from itertools import product
 from typing import Any
@@ -26,11 +27,15 @@ _ROWS = 4
 _DEPTH = 8  # LLVM must unroll the loop over these terms before it can vectorise the one around.
 
 
+def is_for_blas(sizes: Shape) -> bool:
+    return math.prod(sizes) >= _BLAS_WORK and min(sizes) >= _BLAS_SIDE
+
+
 def best_method(out: View, left: View, right: View, constants: Container[Region]) -> str:
     (rows, depth), columns = left.shape, right.shape[1]
     if min(rows, depth, columns) < _ROWS:
         return "multiply"
-    if rows * depth * columns >= _BLAS_WORK and min(rows, depth, columns) >= _BLAS_SIDE:
+    if is_for_blas((rows, depth, columns)):
         return "blas"
     lanes = 32 // out.region.dtype.itemsize
 
