@@ -83,3 +83,16 @@ def test_einsum_broadcasts():
 def test_equal_elements_share_the_blame_of_a_median():
     assert_array_equal(tg.grad(np.median)(np.array([2.0, 1, 2, 9])), [0.5, 0, 0.5, 0])
     assert np.isnan(np.median(tg.tensor([1, np.nan, 2], True)).item())
+
+
+@pytest.mark.parametrize("side", [0, 2])
+def test_the_null_vector_of_a_rectangular_matrix(side):
+    def f(a):
+        return np.linalg.svd(a if side else a.T)[side][-1, -1] ** 2
+
+    assert tg.gradcheck(f, np.array([[1.0, 2, 3], [4, 5, 7]])).ok
+
+
+def test_an_eigenvector_of_the_identity_has_no_slope():
+    with pytest.warns(RuntimeWarning):
+        assert np.isnan(tg.grad(lambda a: np.linalg.eigh(a)[1][0, 1])(np.eye(2))).any()

@@ -150,7 +150,7 @@ def test_value_and_slope_are_the_plain_functions(f):
         assert_allclose(gradient, slope(f, W), rtol=1e-7, atol=1e-8)
     assert_allclose(tg.hessian(f)(W), slope(tg.grad(f), W), rtol=1e-6, atol=1e-7)
     assert_allclose(tg.jvp(f, (W,), (W,))[1], gradient @ W)
-    # assert tg.gradcheck(f, W).ok
+    assert tg.gradcheck(f, W).ok
     assert before.keys() >= globals().keys() - {"__warningregistry__"}
     assert all(globals()[name] is before[name] for name in before)
 
@@ -292,7 +292,7 @@ def as_bytes(w):
         (into_a_global, "requires a gradient", "BUFFER[0] = w[0]", "tinygrad_fr.numpy"),
         (added_to_a_global, "out=", "total += w", "a = a + b"),
         (through_math, "requires a gradient", "return math.exp(w[0])", "np.exp"),
-        (through_float, "requires a gradient", "return float(w[0]) ** 2", ".item()"),
+        (through_float, "requires a gradient", "return float(w[0]) ** 2", ".data"),
         (lambda w: sp.erfi(w[2]), "scipy.special.erfi", "sp.erfi(w[2])", "define_op"),
         (lambda w: np.fft.fft(w), "np.fft.fft", "np.fft.fft(w)", "define_op"),
         (without_a_rule, "zeta|requires a gradient", "return sp.zeta(w[2])", "define_op"),
@@ -325,3 +325,151 @@ def test_the_namespace_on_its_own():
     tnp.asarray(BUFFER)[0] = 1  # It is that array, and no copy.
     assert BUFFER[0] == 1
     BUFFER[0] = 0
+
+
+def guarded(w):
+    out = np.zeros(2)
+    try:
+        out[0] = w[0] ** 2
+    except ValueError:
+        return 1e10
+    return out.sum()
+
+
+def unpacked(w):
+    a, b, _ = w.tolist()
+    return a * b + w.sum()
+
+
+def by_label(w, labels=START, costs=types.MappingProxyType({0.5: 2, 1.0: 3})):
+    out = np.zeros(1)
+    out[0] = w[0] / len(set(np.r_[labels, labels]))
+    return out[0] * sum(costs[label] for label in np.unique(labels))
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        *(guarded, unpacked, by_label),
+        lambda w: np.sum(w**2).item(),
+        lambda w: np.log((w[None] @ w[:, None]).item()) + w[0],
+        lambda w, data=X: np.sum(data.dot(w) ** 2),
+        lambda w: np.apply_along_axis(lambda row: row @ w * w[0], 1, X).sum(),
+    ],
+)
+def test_what_would_drop_a_gradient_without_an_error_keeps_it(f):
+    for _ in range(2):
+        value, gradient = tg.value_and_grad(f)(W)
+        assert value == pytest.approx(f(W), 1e-13)
+        assert_allclose(gradient, slope(f, W), rtol=1e-7, atol=1e-8)
+
+
+def test_an_item_that_is_only_logged_is_a_float():
+    history, kept = [], []
+
+    def f(w):
+        loss = w @ w
+        history.append(loss.item())
+        kept.append(loss)
+        return loss if math.isfinite(loss.item()) else 0.0
+
+    for _ in range(2):
+        assert_array_equal(tg.grad(f)(W), 2 * W)
+    assert history == [W @ W] * 2 and {type(x) for x in history} == {float}
+    assert_array_equal(np.array(kept), history)
+
+
+def by_pattern(w):
+    match w[0]:
+        case float():
+            return w[0] ** 2
+    return w[0]
+
+
+def swallowing(w):
+    try:
+        return math.log(w[0])
+    except Exception:
+        return 0.0
+
+
+class Cached:
+    last = None
+
+    def __call__(self, w):
+        if not np.array_equal(w, self.last):
+            self.last, self.value = w.copy(), w @ w
+        return self.value
+
+
+def shuffled(w):
+    rows = np.outer(w, [1, 2])
+    np.random.default_rng(0).shuffle(rows)
+    return rows[:, 0] @ [1, 2, 4]
+
+
+@pytest.mark.parametrize(
+    ("f", "message"),
+    [
+        (by_pattern, "another value"),
+        (swallowing, "np.log"),
+        (Cached(), "without its cache"),
+        (shuffled, "permutation"),
+        (lambda w: divmod(w, 0.3)[1].sum(), r"`\(lambda w: divmod"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:you are shuffling")
+def test_what_cannot_be_right_is_refused(f, message):
+    f(W)
+    with pytest.raises(TypeError, match=message):
+        tg.grad(f)(W)
+
+
+def test_a_function_with_effects_never_has_them_twice():
+    calls = []
+
+    def f(w):
+        calls.append(1)
+        return np.sum(np.array([w[0], w[1]]) if w[0] > 1 else w)
+
+    tg.grad(f)(W)
+    with pytest.raises(TypeError, match=r"import tinygrad_fr\.numpy"):
+        tg.grad(f)(W + 1)
+    assert len(calls) == 2
+
+
+def test_what_another_thread_writes_meanwhile_is_kept():
+    box, started, written = {"scale": 2.0}, threading.Event(), threading.Event()
+
+    def f(w):
+        started.set()
+        written.wait()
+        return box["scale"] * np.array([w[0], w[1]]).sum()
+
+    def write():
+        started.wait()
+        box["result"] = 42
+        written.set()
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(write)
+        assert_array_equal(tg.grad(f)(W), [2, 2, 0])
+    assert box["result"] == 42
+
+
+@pytest.mark.parametrize(
+    "f",
+    [
+        lambda x: np.interp(x, [0, 3], [0, 1]),
+        lambda x: sp.multigammaln(x, 2),
+        lambda x: np.percentile(W, x),
+    ],
+)
+def test_a_float_argument(f):
+    assert tg.grad(f)(2.0) == pytest.approx((f(2 + 1e-6) - f(2 - 1e-6)) / 2e-6)
+
+
+def test_linalg_can_be_imported_from():
+    from tinygrad_fr.numpy.linalg import norm
+
+    assert tg.grad(lambda x: norm([x, 4.0]))(3.0) == pytest.approx(0.6)

@@ -145,7 +145,7 @@ class Operand:
         return self.ravel(order).copy()
 
     def compress(self, condition: Any, axis: int | None = None) -> Any:
-        return np.compress(condition, self, axis)
+        return on_function(self, np.compress, (), (condition, self, axis), NO_PARAMS)
 
     def copy(self, order: str = "C") -> Any:
         return self.astype(self.dtype, order)

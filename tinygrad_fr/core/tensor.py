@@ -139,7 +139,7 @@ class Tensor(Variable):
     def __contains__(self, item: Any) -> bool:
         return bool(np.any(self == item))
 
-    def item(self) -> Any:
+    def _number(self) -> Any:
         if self.size != 1:
             raise ValueError(
                 f"Only a single number can be read this way, but this tensor has shape "
@@ -148,7 +148,10 @@ class Tensor(Variable):
         return self._plain().item()
 
     def tolist(self) -> Any:
-        return self._plain().tolist()
+        def tracked() -> Any:
+            return [row.tolist() for row in self] if self.shape else self
+
+        return no_silent_cut.read_out(self, self._plain().tolist(), tracked)
 
     def numpy(self) -> Any:
         """The same array as ``.data``."""
@@ -156,6 +159,12 @@ class Tensor(Variable):
 
     def __index__(self) -> int:
         return operator.index(self._plain())
+
+    def __hash__(self) -> int:
+        """A mere number hashes as NumPy's would, for ``set(y)`` and ``costs[y[0]]``."""
+        node = self._node
+        is_number = isinstance(node.value, np.generic) and not node.tracked
+        return hash(node.value) if is_number else object.__hash__(self)
 
     __array__ = no_silent_cut.to_array
     sigmoid = sigmoid  # Which turns integers into floats first.

@@ -125,7 +125,7 @@ class Value(Variable):
     def grad(self, grad: Any) -> None:
         self._holder.grad = None if grad is None else as_float(grad)
 
-    def item(self) -> float:
+    def _number(self) -> float:
         return self.data
 
     def __repr__(self) -> str:

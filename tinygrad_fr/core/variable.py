@@ -97,17 +97,20 @@ class Variable(Operand):
             return self._of(standing_for(node, node.value))
 
     def item(self) -> Any:
-        """The value as a Python number. No gradient flows through it."""
+        """The value as a Python number. Outside ``tg.grad`` and its kin, it has no gradient."""
+        return no_silent_cut.read_out(self, self._number(), lambda: self.reshape(()))
+
+    def _number(self) -> Any:
         raise NotImplementedError
 
     def __bool__(self) -> bool:
         return bool(self._plain())
 
     def __round__(self, digits: int | None = None) -> Any:
-        return round(self.item(), digits)
+        return round(self._number(), digits)
 
     def __format__(self, specification: str) -> str:
-        return format(self.item(), specification) if specification else str(self)
+        return format(self._number(), specification) if specification else str(self)
 
     # Whatever would leave the graph behind keeps the gradient, or raises.
     _untracked = no_silent_cut.for_function

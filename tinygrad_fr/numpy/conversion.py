@@ -71,9 +71,10 @@ def _as_floats(array: Any, data: Any) -> Any:
         array = np.asarray(data, object)  # NumPy made text of the numbers next to the text.
     for position, item in np.ndenumerate(array):
         if isinstance(item, (str, bytes, complex, np.complexfloating)) or not _is_number(item):
+            advice = "Encode text as numbers, and fill or drop missing values."
             raise TypeError(
                 f"Expected real numbers, but found {item!r}{describe_position(position, data)}. "
-                "Encode text as numbers, and fill or drop missing values."
+                + ("Complex numbers are not supported." if np.iscomplexobj(item) else advice)
             )
     return array.astype(np.float64)
 

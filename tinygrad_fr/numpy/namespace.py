@@ -75,7 +75,7 @@ def _is_numerical(module: str) -> bool:
 
 class _StandIn:
     def __init__(self, original: Any, is_on: Switch) -> None:
-        vars(self).update(_original=original, _is_on=is_on)
+        vars(self).update(_original=original, _is_on=is_on, __doc__=original.__doc__)
 
     def __getattr__(self, name: str) -> Any:
         if name == "_original":  # Pickle and copy ask before there is one.
@@ -138,7 +138,7 @@ def _tracked(function: Any, args: Any, kwargs: Any) -> Any:
     plain_args = list(_returned(args))
     plain_kwargs = {k: _returned(x) for k, x in kwargs.items()}
     ufunc = getattr(function, "__self__", function)
-    if not holds_operand(given):
+    if not holds_operand(given) and function is not np.apply_along_axis:
         result = function(*plain_args, **plain_kwargs)
     elif isinstance(function, np.vectorize):
         result = _for_each_element(function, plain_args, kwargs)
@@ -186,7 +186,7 @@ def _memory_of(x: Any) -> Any:
     return x if isinstance(x, np.ndarray) else None
 
 
-class Borrowed(np.ndarray):  # type: ignore[type-arg]
+class Borrowed(np.ndarray):
     """A view of a user's array. It is that array, but what is computed from it is a tensor."""
 
     _original: Any = None

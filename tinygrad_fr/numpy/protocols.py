@@ -1,5 +1,6 @@
 """The two protocols by which NumPy hands a call over to an operand."""
 
+import re
 import sys
 from functools import cache, partial
 from importlib import import_module
@@ -21,7 +22,7 @@ _FAMILIES = ("elementwise", "shapes", "moves", "statistics", "products", "calcul
 
 # Their answers are flat: truths, positions, counts. So tracked values may go in.
 _QUERIES = """
-    allclose isclose array_equal array_equiv all any count_nonzero nonzero flatnonzero isin
+    allclose isclose array_equiv all any count_nonzero nonzero flatnonzero isin
     argsort argpartition argwhere nanargmax nanargmin lexsort searchsorted digitize round around
     fix isneginf isposinf signbit isreal iscomplex isrealobj iscomplexobj linalg.matrix_rank
     result_type array2string array_repr diag_indices_from tril_indices_from triu_indices_from
@@ -65,7 +66,7 @@ def call(original: Any, ours: Function | None, args: Any, kwargs: Any) -> Any:
     except CutError:
         raise
     except TypeError as error:  # Such as a keyword that we lack, which NumPy itself may know.
-        problem = str(error)
+        problem = re.sub(r"^\S+\(\) ", "it ", str(error))
     return _without_rule(original, args, kwargs, problem)
 
 
@@ -128,11 +129,18 @@ def _name(function: Any) -> str:
 
 
 def _plain_call(
-    ufunc: Any, *inputs: Any, dtype: Any = None, where: Any = True, casting: Any = "same_kind"
+    ufunc: Any,
+    *inputs: Any,
+    dtype: Any = None,
+    where: Any = True,
+    casting: Any = "same_kind",
+    **more: Any,
 ) -> Any:
+    if more and type(FUNCTIONS[ufunc]) is Op:
+        raise TypeError(f"with {', '.join(more)}=")
     operands = [x if isinstance(x, (int, float)) else cast([x], dtype, casting)[0] for x in inputs]
     if where is True:
-        return FUNCTIONS[ufunc](*operands)
+        return FUNCTIONS[ufunc](*operands, **more)
     with np.errstate(all="ignore"):  # The other elements are not NumPy's to warn of.
         return np.where(where, FUNCTIONS[ufunc](*operands), False)
 

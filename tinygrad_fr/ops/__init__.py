@@ -15,8 +15,8 @@ from . import (
     windows,
 )
 
-FAMILIES = (activations, comparisons, elementwise, indexing, losses, products, reductions, shapes)
-FAMILIES += (linalg, spectra, windows)
+FAMILIES = [activations, comparisons, elementwise, indexing, losses, products, reductions, shapes]
+FAMILIES += [linalg, spectra, windows]
 
 BUILT_IN: dict[str, Op] = {
     op.name: op for family in FAMILIES for op in vars(family).values() if isinstance(op, Op)

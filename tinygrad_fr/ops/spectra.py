@@ -54,7 +54,8 @@ def _together(g: Any, values: Any) -> Any:
 
 
 def _over(amounts: Any, gaps: Any, is_zero: Any) -> Any:
-    return np.where(is_zero, 0, amounts / np.where(is_zero, 1, gaps))
+    """0 where there is no gap, unless the amount is NaN."""
+    return amounts / np.where(is_zero, np.inf, gaps)
 
 
 # The vectors pass through this op, so that blame on those that have no derivative becomes NaN.
@@ -97,14 +98,15 @@ eigenvectors: Op = Op(
 
 
 def singular_vectors_of(a: Any, full: bool) -> list[Any]:
-    """U and V, in columns. Those beyond the last value that is not 0 are loose as well."""
+    """U and V, in columns. Those without a value of their own are loose, unless there is one."""
     values = singular_values(a, full=full)
     is_loose = (_gaps(values)[1].sum(-1) > 1) | (values <= _rounding(values))
     found = []
     for side in (0, 1):
         vectors = singular_vectors(a, full=full, side=side)
-        extra = np.ones((*values.shape[:-1], vectors.shape[-1] - values.shape[-1]), bool)
-        mask = np.concatenate([is_loose, extra], -1)
+        extra = vectors.shape[-1] - values.shape[-1]
+        is_free = (values[..., -1:] <= _rounding(values)) | (extra > 1)
+        mask = np.concatenate([is_loose, *[is_free] * extra], -1)
         found.append(repeated_eigenvalue(vectors, mask[..., None, :]))
     return found
 
@@ -118,11 +120,14 @@ def _blame_singular_vectors(g: Any, out: Any, a: Any, full: bool, side: int) -> 
     """Written for U. For V it is the same with the matrix transposed."""
     s = singular_values(a, full=full)
     others = singular_vectors(a, full=full, side=1 - side)
+    extra, g_extra = out[..., s.shape[-1] :], g[..., s.shape[-1] :]
     g, own, others = (x[..., : s.shape[-1]] for x in (g, out, others))
     turning, (gaps, is_zero) = T(own) @ g, _gaps(s)
     row = s[..., None, :]
     inside = _over(turning - T(turning), gaps * (row + s[..., None]), is_zero) * row
-    outside = _over(g - own @ turning, row, row <= _rounding(s)[..., None])
+    outside = _over(
+        g - own @ turning - extra @ (T(g_extra) @ own), row, row <= _rounding(s)[..., None]
+    )
     share = (own @ inside + outside) @ T(others)
     return T(share) if side else share
 

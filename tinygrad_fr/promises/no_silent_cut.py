@@ -6,15 +6,21 @@ from typing import Any
 
 import numpy as np
 
+from ..core.graph import reaches_tracked_leaf
 from ..core.mode import mode, set_recording
 from ..core.node import Node
 from ..numpy.conversion import as_operand, plain
-from .advice import NO_RULE, CutError
+from .advice import NO_RULE, CutError, users_line, watching
+
+
+def has_gradient(variable: Any) -> bool:
+    """What a finished ``tg.grad`` left behind has none to lose."""
+    return variable.requires_grad and reaches_tracked_leaf(variable._current())
 
 
 def for_function(variable: Any, function: str) -> Any:
     """The value for a function that has no rule."""
-    if variable.requires_grad:
+    if has_gradient(variable):
         raise CutError(
             f"{function} has no gradient rule, and would drop the gradient. Use .data if you "
             "only need the numbers.",
@@ -24,7 +30,7 @@ def for_function(variable: Any, function: str) -> Any:
 
 
 def to_number(kind: type) -> Callable[[Any], Any]:
-    return lambda variable: kind(_untracked(variable).item())
+    return lambda variable: kind(_untracked(variable)._number())
 
 
 def to_array(tensor: Any, dtype: Any = None, copy: bool | None = None) -> Any:
@@ -34,7 +40,7 @@ def to_array(tensor: Any, dtype: Any = None, copy: bool | None = None) -> Any:
 
 
 def _untracked(variable: Any) -> Any:
-    if variable.requires_grad:
+    if has_gradient(variable):
         raise CutError(
             f"This {type(variable).__name__} requires a gradient, which converting it to a plain "
             "number or array would drop. To keep the gradient, use NumPy's functions (np.exp, "
@@ -43,6 +49,30 @@ def _untracked(variable: Any) -> Any:
             None,
         )
     return variable
+
+
+def read_out(variable: Any, numbers: Any, tracked: Callable[[], Any]) -> Any:
+    """The end of ``item`` and ``tolist``. NumPy code that calls them means to drop nothing."""
+    watch = watching.watch
+    if watch is None or not (mode.recording and _is_being_differentiated(variable)):
+        return numbers
+    if watch.items == "tracked":
+        return tracked()
+    watch.reads.add(users_line())
+    if watch.items == "nudged":
+        return np.add(np.multiply(numbers, 1 + 1e-6), 1e-9).tolist()
+    return numbers
+
+
+def refuse_cached(first: Any, second: Any) -> None:
+    """For two arrays that were found equal."""
+    is_live = [_is_being_differentiated(x) and has_gradient(x) for x in (first, second)]
+    if is_live[0] != is_live[1]:
+        raise CutError(
+            "The argument equals numbers stored earlier, and a result stored with them would have "
+            "no gradient.",
+            "differentiate the function without its cache, or compare .data",
+        )
 
 
 def new_array(data: Any, dtype: Any, tracked: bool = False) -> Any:

@@ -1,5 +1,7 @@
 """Views and writes are NumPy's: the methods of a Tensor that share its memory or change it."""
 
+import dis
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +15,7 @@ from ..numpy.conversion import as_operand, dtype_of
 from ..ops.indexing import ALL, getitem, is_basic, traced_parts
 from ..ops.shapes import broadcast_to
 from . import no_silent_cut
+from .advice import CutError
 from .memory import Memory, copied_into
 from .snapshots import frozen_index
 from .views import View
@@ -56,6 +59,8 @@ def write(tensor: Any, index: Any, value: Any) -> None:
     view = _writable_view(tensor)
     if not mode.recording:
         no_silent_cut.refuse_in_transform(value, _UNDER_NO_GRAD)
+    if getattr(value, "_view", None) and value._view.memory is view.memory:
+        _refuse_shuffle(sys._getframe(1))
     value = _without_leading_ones(value, view.positions, index)
     if tensor.shape and not view.memory.positions.ndim:  # One element: the last write is its value.
         value = np.broadcast_to(value, view.positions[index].shape).reshape(-1)[-1:]
@@ -193,6 +198,17 @@ def _writable_view(tensor: Any) -> View:
             "recorded. Write to its .data, write under tg.no_grad(), or work on a .copy()."
         )
     return view
+
+
+def _refuse_shuffle(caller: Any) -> None:
+    """A shuffle swaps rows as x[i], x[j] = x[j], x[i], which loses one of two views."""
+    code = caller.f_code
+    is_own_write = dis.opname[code.co_code[caller.f_lasti]].startswith("STORE")
+    if code.co_name == "shuffle" or ("shuffle" in code.co_names and not is_own_write):
+        raise CutError(
+            "Shuffling a tensor's rows in place would repeat some and lose others.",
+            "write x = x[np.random.permutation(len(x))]",
+        )
 
 
 def _refuse_rounding(given: np.dtype[Any], dtype: np.dtype[Any]) -> None:

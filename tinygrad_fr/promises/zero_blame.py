@@ -189,7 +189,8 @@ class Paths:
             if op in _OVERFLOWING:
                 is_stuck = is_stuck | reduce(and_, map(np.isfinite, inputs), inputs[0] != 0)
             return np.array(reduce(and_, idle) | (np.isinf(out) & is_stuck))
-        is_known = op.kind == "move" or (BUILT_IN.get(op.name) is op and op.kind != "matrix")
+        kind = op.kind
+        is_known = kind == "move" or (BUILT_IN.get(op.name) is op and kind != "matrix")
         if not is_known or not any(s.any() for s in still):
             return np.False_
         still = [np.broadcast_to(s, np.shape(x)) for s, x in zip(still, inputs)]

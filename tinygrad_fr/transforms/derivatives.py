@@ -14,8 +14,7 @@ from ..core.variable import Variable
 from ..numpy.conversion import as_operand, plain
 from .define_op import CustomOp
 from .run import Argnums, Run, as_output, joined
-from .trees import flatten
-from .unchanged import leaves_of
+from .trees import flatten, leaves_of
 
 Function = Callable[..., Any]
 
@@ -49,7 +48,7 @@ def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
                 f"{output.shape}. Use np.sum or np.mean on the result, or tg.jacobian."
             )
         pull, tracked = run.pullback(output)
-        return output if tracked else output.item(), run.laid_out(pull(None))
+        return output if tracked else output._number(), run.laid_out(pull(None))
 
     return evaluate
 

@@ -34,7 +34,7 @@ class Reach:
         places: dict[int, tuple[Any, Any]] = {}
         pending = list(roots)
         for x in pending:
-            if not isinstance(x, _INERT) and id(x) not in places:
+            if not (isinstance(x, _INERT) or id(x) in places or holds_only_scalars(x)):
                 _, contents = places[id(x)] = x, self.contents(x)
                 pending += [*contents, *contents.values()] if contents else ()
         self.places = list(places.values())
@@ -80,6 +80,11 @@ class Reach:
             return used | {"a function": (*parts, *map(sys.modules.get, modules))}
         attributes = _attribute_names(type(x), self.own_package)  # type: ignore[arg-type]
         return {name: getattr(x, name, MISSING) for name in attributes} if attributes else None
+
+
+def holds_only_scalars(x: Any) -> bool:
+    """A number or a row of them, as in a long list of data. It cannot change."""
+    return all(isinstance(item, _SCALARS) for item in (x if type(x) is tuple else (x,)))
 
 
 def package_of(x: Any) -> str:
@@ -136,10 +141,8 @@ def put(x: Any, key: Any, value: Any) -> None:
         x.clear()
         (x.update if isinstance(x, set) else x.extend)(value)
     elif isinstance(x, np.ndarray):
-        holds_objects = x.dtype == object
-        x.flat = (
-            np.fromiter(value[1], object) if holds_objects else np.frombuffer(value[1], x.dtype)
-        )
+        read: Any = np.fromiter if x.dtype == object else np.frombuffer
+        x.flat[:] = read(value[1], x.dtype)
     elif value is MISSING:
         x.pop(key) if isinstance(x, dict) else delattr(x, key)
     else:

@@ -18,7 +18,8 @@ from ..core.variable import Variable
 from ..numpy.conversion import as_operand
 from ..promises.writes import view_of
 from .gradients import gradients_at
-from .unchanged import call_unchanged, leaves_of
+from .trees import leaves_of
+from .unchanged import call_unchanged
 
 Argnums = int | Sequence[int]
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..core.tensor import Tensor
 from ..numpy.namespace import Borrowed, in_this_thread, looks_like, original_of, swapping, tracking
-from .reach import MISSING, Contents, Reach, is_ours, names_in, package_of, put
+from .reach import MISSING, Contents, Reach, holds_only_scalars, is_ours, names_in, package_of, put
 from .trees import mapped, paths
 
 lock = threading.RLock()
@@ -55,10 +55,12 @@ class Surroundings(Reach):
         """Each container, key and value that could take a stand-in."""
         for x, contents in self.places:
             if type(x) is list:
-                yield from ((x, *each) for each in enumerate(contents["a list's items"]))
+                items = enumerate(contents["a list's items"])
+                yield from ((x, n, item) for n, item in items if not holds_only_scalars(item))
             elif type(x) is FunctionType and contents:
                 names = {*names_in(x.__code__)[0]}
                 yield from ((x.__globals__, n, y) for n, y in contents.items() if n in names)
+                yield x, "__defaults__", x.__defaults__
             elif contents and isinstance(x, (dict, CellType, type)):
                 yield from ((x, key, y) for key, y in contents.items())
             elif contents and "__bases__" in contents:  # A module of the user's.
@@ -81,11 +83,11 @@ def stand_ins(surroundings: Surroundings, arguments: list[Any], keywords: Any) -
     def rebuilt(x: Any) -> Any:
         """What cannot be changed in place is replaced as a whole."""
         old = (x.func, *x.args) if isinstance(x, partial) else x
-        new = list(map(stand_in, old))
+        new: Any = list(map(stand_in, old))
         if all(map(is_, old, new)):
             return x
         return (
-            partial(*new, **x.keywords)
+            partial(new[0], *new[1:], **x.keywords)
             if isinstance(x, partial)
             else getattr(x, "_make", tuple)(new)
         )
@@ -149,4 +151,7 @@ def _get(x: Any, key: Any) -> Any:
 
 
 def _set(x: Any, key: Any, value: Any) -> None:
-    x.__setitem__(key, value) if isinstance(x, list) else put(x, key, value)
+    if key == "__defaults__":
+        x.__defaults__ = value
+    else:
+        x.__setitem__(key, value) if isinstance(x, list) else put(x, key, value)

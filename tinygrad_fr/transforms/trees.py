@@ -1,6 +1,7 @@
 """Nested dicts, lists and tuples, taken apart into their leaves and put together again."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from numbers import Number
 from typing import Any
 
 Path = tuple[Any, ...]
@@ -39,3 +40,21 @@ def mapped(
     if isinstance(tree, Mapping):
         return dict(zip(keys, branches))
     return tree._make(branches) if hasattr(tree, "_make") else type(tree)(branches)
+
+
+def is_vector(x: Any) -> bool:
+    return type(x) is list and bool(x) and all(isinstance(n, Number) for n in x)
+
+
+def leaves_of(tree: Any, vectors: bool) -> tuple[list[Any], Callable[[Any], Any]]:
+    """As ``flatten``. With ``vectors``, a flat list of numbers is one leaf."""
+    if not vectors:
+        return flatten(tree)
+    found: list[Any] = []
+    mapped(lambda _, leaf: found.append(leaf), tree, is_vector)
+
+    def rebuild(leaves: Any) -> Any:
+        remaining = iter(leaves)
+        return mapped(lambda *_: next(remaining), tree, is_vector)
+
+    return found, rebuild

@@ -1,141 +1,182 @@
 """Calls a function that was written for NumPy on tracked arguments.
 
 Most such code runs as it is. What makes or converts arrays does not, so it runs again with
-stand-ins for NumPy, after its first attempt has been undone. The first time, the result is also
-held against a plain run.
+stand-ins for NumPy, after its first attempt has been undone. The first time, a result that is in
+any doubt is also held against a plain run. The way that worked is remembered.
 """
 
-import copy
-import random
-import sys
-from collections.abc import Callable, Iterator, Sequence
+import dis
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cached_property
+from types import CodeType
 from typing import Any, NamedTuple
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..core.mode import mode
 from ..core.variable import Variable
 from ..numpy.conversion import as_operand, plain
-from ..numpy.namespace import original_of, swapping
-from ..promises.advice import CutError
-from ..randomness import generator
-from .swap import Surroundings, lock, stand_ins
-from .trees import flatten, mapped, paths
+from ..promises.advice import CutError, Watch, watching
+from .start import Start
+from .swap import Surroundings, stand_ins
+from .trees import flatten, is_vector, leaves_of
 
 # From a function's arguments, and whether a list of numbers is one vector, to tracked arguments.
 Tracker = Callable[[Sequence[Any], bool], list[Any]]
 
-
-class _Way(NamedTuple):
-    swaps: bool
-    vectors: bool
-
-
-_AS_IT_IS, _SWAPPED, _VECTORS = _Way(False, False), _Way(True, False), _Way(True, True)
-_TYPE_TESTS = {"isinstance", "type", "hasattr", "isscalar"}
+# With these, a function can tell a tensor from an array, and go on without an error.
+_TYPE_TESTS = {"isinstance", "type", "hasattr", "isscalar", "__class__", "MATCH_CLASS"}
 _MOST_REMEMBERED = 1024
 
-_runs_as_it_is: WeakSet[Any] = WeakSet()
-_ways: dict[Any, _Way] = {}  # What worked for this code, its helpers' included.
+
+class _Way(NamedTuple):
+    swaps: bool = False
+    vectors: bool = False
+    items: str = "plain"  # See Watch.
+    has_effects: bool = False
+    harmless: frozenset[Any] = frozenset()  # The doubts that have been cleared.
 
 
-def is_vector(x: Any) -> bool:
-    return type(x) is list and bool(x) and all(isinstance(n, (int, float, np.number)) for n in x)
-
-
-def leaves_of(tree: Any, vectors: bool) -> tuple[list[Any], Callable[[Any], Any]]:
-    """As ``flatten``. With ``vectors``, a flat list of numbers is one leaf."""
-    if not vectors:
-        return flatten(tree)
-    found: list[Any] = []
-    mapped(lambda _, leaf: found.append(leaf), tree, is_vector)
-    return found, lambda new: mapped(partial(_next_of, iter(new)), tree, is_vector)
-
-
-def _next_of(leaves: Iterator[Any], *_: Any) -> Any:
-    return next(leaves)
-
-
-def call_unchanged(f: Any, args: Sequence[Any], kwargs: Any, tracked: Tracker) -> Any:
-    """``f(*tracked(args), **kwargs)``, in the first way that gives what ``f`` gives on arrays."""
-    ways = [_AS_IT_IS, _SWAPPED]
-    if type(f).__hash__ and f in _runs_as_it_is:
-        try:
-            return f(*tracked(args, False), **kwargs)
-        except Exception as first_error:
-            if not _may_be_ours(first_error):
-                raise
-            ways.remove(_AS_IT_IS)
-    if any(map(is_vector, leaves_of(tuple(args), vectors=True)[0])):
-        ways.append(_VECTORS)
-
-    surroundings = Surroundings(f, args, kwargs)
-    key = frozenset(function.__code__ for function in surroundings.functions)
-    if (known := _ways.get(key)) in ways:
-        with suppress(_Failed):
-            return _attempt(known, surroundings, f, args, kwargs, tracked)
-    # Neither a test of types nor an iterator gives a second chance, so those are swapped first.
-    tests_types = any(_TYPE_TESTS & _all_names(x.__code__) for x in surroundings.functions)
-    is_repeatable = not any(isinstance(x, Iterator) for x in surroundings.found)
-    ways.sort(key=lambda way: not way.swaps and (tests_types or not is_repeatable))
-    start, reference = _Start(f, args, kwargs), None
-    for way in ways:
-        if reference is None and (way.swaps or tests_types) and is_repeatable:
-            reference = start.plain_run()
-        try:
-            result = _attempt(way, surroundings, f, args, kwargs, tracked)
-            if reference and not _agree(result, reference[0]):
-                start.undo()
-                if _agree((start.plain_run() or [None])[0], reference[0]):
-                    raise _Failed(_differs(f))
-                result = _attempt(way, surroundings, f, args, kwargs, tracked)  # It is random.
-        except _Failed as failure:
-            error = failure.args[0]
-            start.undo()
-            continue
-        if len(_ways) > _MOST_REMEMBERED:
-            _ways.clear()
-        _ways[key] = way
-        return result
-    raise error
+_ways_by_function: WeakKeyDictionary[Any, _Way] = WeakKeyDictionary()
+_ways_by_code: dict[Any, _Way] = {}  # For a lambda that is made anew for each call.
 
 
 class _Failed(Exception):
     """This way did not work, but another might."""
 
 
-def _attempt(
-    way: _Way, surroundings: Surroundings, f: Any, args: Any, kwargs: Any, tracked: Tracker
-) -> Any:
-    arguments = tracked(args, way.vectors)
-    try:
-        if way.swaps:
-            with stand_ins(surroundings, [f, *arguments], kwargs) as ((g, *arguments), keywords):
-                return g(*arguments, **keywords)
-        result = f(*arguments, **kwargs)
-    except Exception as error:
-        if _may_be_ours(error):
-            raise _Failed(_explained(error)) from None
-        raise
+def call_unchanged(f: Any, args: Sequence[Any], kwargs: Any, tracked: Tracker) -> Any:
+    """``f(*tracked(args), **kwargs)``, in the first way that gives what ``f`` gives on arrays."""
+    call = _Call(f, args, kwargs, tracked)
+    way = None
     with suppress(TypeError):  # Not every function can be referred to weakly.
-        _runs_as_it_is.add(f)
+        way = _ways_by_function.get(f)
+    if way is None or (way.has_effects and call.has_vectors):
+        way = _ways_by_code.get(call.key)
+    if way:
+        try:
+            return call.again(way)
+        except _Failed as failure:
+            if way.has_effects:  # They cannot be undone, and must not happen twice.
+                raise failure.args[0] from None
+    result, way = call.search()
+    if len(_ways_by_code) > _MOST_REMEMBERED:
+        _ways_by_code.clear()
+    _ways_by_code[call.key] = way
+    if not way.swaps:
+        with suppress(TypeError):
+            _ways_by_function[f] = way
     return result
 
 
-def _may_be_ours(error: Exception) -> bool:
-    return isinstance(error, (TypeError, AttributeError)) or isinstance(error.__cause__, CutError)
+class _Call:
+    def __init__(self, f: Any, args: Sequence[Any], kwargs: Any, tracked: Tracker) -> None:
+        self.f, self.args, self.kwargs, self.tracked = f, args, kwargs, tracked
+
+    @cached_property
+    def surroundings(self) -> Surroundings:
+        return Surroundings(self.f, self.args, self.kwargs)
+
+    @property
+    def has_vectors(self) -> bool:
+        return any(map(is_vector, leaves_of(tuple(self.args), vectors=True)[0]))
+
+    @property
+    def key(self) -> Any:
+        """The code that may run. A library's function has none that we see, so it is its own."""
+        codes = frozenset(function.__code__ for function in self.surroundings.functions)
+        return codes or id(self.f), self.has_vectors
+
+    def attempt(self, way: _Way) -> tuple[Any, Watch]:
+        arguments = self.tracked(self.args, way.vectors)
+        watch = Watch(way.items)
+        outer, watching.watch = watching.watch, watch
+        try:
+            if not way.swaps:
+                return self.f(*arguments, **self.kwargs), watch
+            with stand_ins(self.surroundings, [self.f, *arguments], self.kwargs) as swapped:
+                (f, *arguments), keywords = swapped
+                return f(*arguments, **keywords), watch
+        except Exception as error:
+            if isinstance(error.__cause__, CutError):  # NumPy hides ours behind one of its own.
+                raise _Failed(error.__cause__.with_traceback(error.__traceback__)) from None
+            if isinstance(error, (TypeError, AttributeError)) or watch.cuts:
+                raise _Failed(error) from None
+            raise
+        finally:
+            watching.watch = outer
+
+    def again(self, way: _Way) -> Any:
+        result, watch = self.attempt(way)
+        for where, cut in watch.cuts.items():
+            if where not in way.harmless:
+                raise _Failed(cut)
+        if not (watch.reads <= way.harmless or way.has_effects):
+            raise _Failed(None)
+        return result
+
+    def search(self) -> tuple[Any, _Way]:
+        self.start = start = Start(self.f, self.args, self.kwargs)
+        items = "plain" if start.is_repeatable else "tracked"
+        ways = [_Way(False, False, items), _Way(True, False, items)]
+        ways += [_Way(True, True, items)] * self.has_vectors
+        # Neither a test of types nor a run that cannot be undone gives a second chance.
+        tests_types = any(_tests_types(x.__code__) for x in self.surroundings.functions)
+        tests_types |= any(callable(x) and hasattr(x, "dispatch") for x in self.surroundings.found)
+        ways.sort(key=lambda way: not way.swaps and (tests_types or not start.is_repeatable))
+        for way in ways:
+            try:
+                result, way = self.verified(way, way.swaps or tests_types)
+                return result, way._replace(has_effects=start.has_changed())
+            except _Failed as failure:
+                error = failure.args[0]
+                if start.is_shared and start.has_changed():
+                    break
+                start.undo()
+        raise _explained(error, runs_on_arrays=start.is_repeatable and bool(self.reference))
+
+    @cached_property
+    def reference(self) -> list[Any] | None:
+        self.start.undo()
+        return self.start.plain_run()
+
+    def verified(self, way: _Way, is_in_doubt: bool) -> tuple[Any, _Way]:
+        start = self.start
+        reference = is_in_doubt and start.is_repeatable and self.reference
+        result, watch = self.attempt(way)
+        if watch.cuts and not (start.is_repeatable and is_in_doubt):
+            if not start.is_repeatable:
+                raise _Failed(*watch.cuts.values())
+            start.undo()
+            return self.verified(way, True)
+        if reference and not _agree(result, reference[0]):
+            start.undo()
+            if _agree((start.plain_run() or [None])[0], reference[0]):
+                raise _Failed(*watch.cuts.values(), _differs(self.f))
+            result, watch = self.attempt(way)  # It is random, so there is no telling.
+        if watch.reads:
+            way = way._replace(items="tracked" if self.uses_items(way, result) else "plain")
+            start.undo()
+            result, watch = self.attempt(way)
+        return result, way._replace(harmless=frozenset([*watch.cuts, *watch.reads]))
+
+    def uses_items(self, way: _Way, result: Any) -> bool:
+        """Whether the result moves with what ``.item()`` gives, which may only be for a log."""
+        self.start.undo()
+        nudged = self.attempt(way._replace(items="nudged"))[0]
+        return not np.array_equal(_numbers_in(result), _numbers_in(nudged), equal_nan=True)
 
 
-def _explained(error: Exception) -> BaseException:
-    """NumPy hides our error behind one of its own, and Python's does not say what to write."""
-    if isinstance(error.__cause__, CutError):
-        return error.__cause__.with_traceback(error.__traceback__)
+def _explained(error: Exception, runs_on_arrays: bool) -> Exception:
+    """Python's own errors do not say what to write."""
     if isinstance(error, AttributeError) and isinstance(error.obj, Variable):
         advice = f"do without .{error.name}, or use .data.{error.name} if it needs no gradient"
         return CutError(f"{error}.", advice, error.__traceback__)
+    if runs_on_arrays and not isinstance(error, CutError):
+        problem = f"This works on arrays, but not on tensors: {error}"
+        advice = "write this in another way, or use .data where no gradient is needed"
+        return CutError(problem, advice, error.__traceback__).with_traceback(error.__traceback__)
     return error
 
 
@@ -145,60 +186,6 @@ def _differs(f: Any) -> CutError:
         "plain ones, so its gradient would not be that of its value.",
         "look in the function for a test of types, such as type(x) is np.ndarray, and drop it",
     )
-
-
-class _Start:
-    """All that a run may change, as it was before the first."""
-
-    def __init__(self, f: Any, args: Sequence[Any], kwargs: Any) -> None:
-        self._call = f, args, kwargs
-        self._reach = Surroundings(f, args, kwargs, with_numbers=True)
-        sources: list[Any] = [
-            random,
-            *(x for x in self._reach.found if isinstance(x, random.Random)),
-        ]
-        self._states = [(x.setstate, x.getstate()) for x in sources]
-        if "numpy.random" in sys.modules:
-            kinds = np.random.Generator, np.random.RandomState
-            sources = [
-                np.random,
-                generator(),
-                *(x for x in self._reach.found if isinstance(x, kinds)),
-            ]
-            self._states += map(_state_of, sources)
-
-    def undo(self) -> None:
-        with lock:
-            self._reach.undo()
-        for restore, state in self._states:
-            restore(state)
-
-    def plain_run(self) -> list[Any] | None:
-        """The function's result on arrays, in a list; or None if it does not run on them."""
-        f, args, kwargs = self._call
-        before = swapping.is_on, mode.transforming
-        swapping.is_on = mode.transforming = False
-        try:
-            with np.errstate(all="ignore"):
-                return [copy.deepcopy(f(*map(_as_plain, args), **kwargs))]
-        except Exception:
-            return None
-        finally:
-            swapping.is_on, mode.transforming = before
-            self.undo()
-
-
-def _state_of(source: Any) -> tuple[Callable[[Any], Any], Any]:
-    if hasattr(source, "get_state"):
-        return source.set_state, source.get_state(legacy=False)
-    bits = source.bit_generator
-    return lambda state: setattr(bits, "state", state), bits.state
-
-
-def _as_plain(argument: Any) -> Any:
-    if not any(isinstance(x, Variable) for _, x in paths(argument)):
-        return original_of(argument)
-    return mapped(lambda _, x: copy.copy(plain(x)) if isinstance(x, Variable) else x, argument)
 
 
 def _agree(result: Any, reference: Any) -> bool:
@@ -213,6 +200,7 @@ def _numbers_in(tree: Any) -> Any:
     return np.concatenate([[], *(np.ravel(plain(as_operand(x))) for x in leaves)])
 
 
-def _all_names(code: Any) -> set[str]:
-    inner = (_all_names(x) for x in code.co_consts if hasattr(x, "co_names"))
-    return set(code.co_names).union(*inner)
+def _tests_types(code: CodeType) -> bool:
+    words = {*code.co_names, *(step.opname for step in dis.get_instructions(code))}
+    inner = (x for x in code.co_consts if isinstance(x, CodeType))
+    return bool(words & _TYPE_TESTS) or any(map(_tests_types, inner))

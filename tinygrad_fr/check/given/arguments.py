@@ -16,6 +16,7 @@ from ...core.value import Value
 from ...core.variable import Variable
 from ...numpy.conversion import as_operand, plain
 from ...transforms.trees import Path, mapped, paths
+from ...transforms.unchanged import call_unchanged
 
 
 class Input:
@@ -75,10 +76,18 @@ class Call:
                 x.as_variable(value) if wrap else (np.float64 if x.is_number else np.array)(value)
             )
 
+        def result(wrap: bool) -> Any:
+            def arguments(*_: Any) -> Any:
+                return self.arguments(partial(argument, wrap))
+
+            if not tracked:
+                return _as_result(self.f(*arguments()))
+            return _as_result(call_unchanged(self.f, arguments(), {}, arguments))
+
         if not any(isinstance(x.original, Variable) for x in self.inputs.values()):
-            with suppress(TypeError, AttributeError):  # X.dot(W) and x.sigmoid() need Tensors.
-                return _as_result(self.f(*self.arguments(partial(argument, False))))
-        return _as_result(self.f(*self.arguments(partial(argument, True))))
+            with suppress(TypeError, AttributeError):  # x.sigmoid() needs a Tensor.
+                return result(wrap=False)
+        return result(wrap=True)
 
 
 def _is_matrix(x: Any) -> bool:

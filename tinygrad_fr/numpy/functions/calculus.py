@@ -113,7 +113,7 @@ def interp(
     line = (y1 - y0) / np.where(width == 0, 1, width) * (x - x0) + y0
     line = np.where(width == 0, y1, line)
     line = np.where(x < xp[0], fp[0] if left is None else left, line)
-    return np.where(x > xp[-1], fp[-1] if right is None else right, line)[()]
+    return np.where(x > xp[-1], fp[-1] if right is None else right, line)
 
 
 @implements("convolve", arrays=2)
@@ -129,7 +129,7 @@ def correlate(a: Any, v: Any, mode: str = "valid") -> Any:
     if len(v) > len(a):
         return correlate(v, a, mode)[::-1].copy()
     reach = len(v) - 1
-    margins = {"valid": 0, "same": (len(v) // 2, reach // 2), "full": reach}
+    margins: Any = {"valid": 0, "same": (len(v) // 2, reach // 2), "full": reach}
     if mode not in margins:
         raise ValueError(f"mode must be 'valid', 'same' or 'full', not {mode!r}.")
     return windows.correlate(a if mode == "valid" else np.pad(a, margins[mode]), v)

@@ -132,5 +132,6 @@ def _vector_norm(x: Any, ord: float, axis: Axis, keepdims: bool) -> Any:
     if ord == 0:
         return np.sum(x != 0, axis, x.dtype, keepdims=keepdims)
     if ord in (1, np.inf, -np.inf):
-        return {1: np.sum, np.inf: np.max, -np.inf: np.min}[ord](abs(x), axis, keepdims=keepdims)
+        gather: Any = {1: np.sum, np.inf: np.max, -np.inf: np.min}[ord]
+        return gather(abs(x), axis, keepdims=keepdims)
     return np.sum(abs(x) ** ord, axis, keepdims=keepdims) ** (1 / ord)

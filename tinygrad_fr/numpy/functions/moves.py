@@ -12,9 +12,10 @@ import numpy as np
 from ...core.op import priority
 from ...ops import indexing, shapes
 from ...ops.shapes import axis_index, axis_tuple
+from ...promises.no_silent_cut import refuse_cached
 from ...promises.snapshots import frozen_index
 from ...transforms.trees import flatten, mapped
-from ..conversion import as_operand, plain
+from ..conversion import as_operand, holds_operand, plain
 from .registry import implements, named
 
 
@@ -125,8 +126,12 @@ def trace(x: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = 
 
 implements("linalg.trace")(lambda x, offset=0: trace(x, offset, -2, -1))
 implements("linalg.diagonal")(lambda x, offset=0: diagonal(x, offset, -2, -1))
-implements("tril")(lambda x, k=0: np.where(np.tri(*x.shape[-2:], k=k, dtype=bool), x, False))
-implements("triu")(lambda x, k=0: np.where(np.tri(*x.shape[-2:], k=k - 1, dtype=bool), False, x))
+implements("tril")(lambda x, k=0: np.where(_below(x, k), x, False))
+implements("triu")(lambda x, k=0: np.where(_below(x, k - 1), False, x))
+
+
+def _below(x: Any, diagonal: int) -> Any:
+    return np.tril(np.ones(x.shape[-2:], bool), diagonal)
 
 
 # Sorting. Between equal elements, the order is that of a stable sort.
@@ -140,7 +145,9 @@ def _reordering(name: str) -> None:
         x, axis = (x.reshape(-1), 0) if axis is None else (x, axis_index(axis, x.ndim))
         order = np.argsort(x, axis, kind="stable")
         if name == "partition":
-            arranged = np.partition(plain(x), *kth, axis=axis, **options)
+            arranged = np.partition(
+                plain(x), kth[0] if kth else options.pop("kth"), axis, **options
+            )
             order = np.take_along_axis(order, arranged.argsort(axis).argsort(axis), axis)
         return np.take_along_axis(x, order, axis)
 
@@ -166,6 +173,14 @@ def apply_along_axis(func1d: Any, axis: int, arr: Any, *args: Any, **kwargs: Any
     found = found.reshape(rows.shape[:-1] + found.shape[1:])
     new = range(arr.ndim - 1, found.ndim)
     return np.moveaxis(found, new, range(axis, axis + len(new)))
+
+
+@implements("array_equal", arrays=0)
+def array_equal(a: Any, b: Any, equal_nan: bool = False) -> bool:
+    a, b = (as_operand(x) if holds_operand([x]) else x for x in (a, b))
+    if is_equal := np.array_equal(plain(a), plain(b), equal_nan):
+        refuse_cached(a, b)
+    return is_equal
 
 
 # Writing

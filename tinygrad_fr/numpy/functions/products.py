@@ -44,7 +44,13 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
 implements("outer", "linalg.outer", arrays=2)(lambda a, b: a.reshape(-1, 1) @ b.reshape(1, -1))
 implements("vdot", arrays=2)(lambda a, b: a.reshape(-1) @ b.reshape(-1))
 implements("inner", arrays=2)(lambda a, b: tensordot(a, b, (-1, -1) if a.ndim * b.ndim else 0))
-implements("vecdot", "linalg.vecdot", arrays=2)(lambda a, b: einsum("...i,...i", a, b))
+
+
+@implements("vecdot", "linalg.vecdot", arrays=2)
+def vecdot(a: Any, b: Any, *, axis: int = -1) -> Any:
+    return einsum("...i,...i", np.moveaxis(a, axis, -1), np.moveaxis(b, axis, -1))
+
+
 implements("matvec", arrays=2)(lambda a, b: einsum("...ij,...j", a, b))
 implements("vecmat", arrays=2)(lambda a, b: einsum("...i,...ij", a, b))
 implements("linalg.matmul", arrays=2)(matmul)

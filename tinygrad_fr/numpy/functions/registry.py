@@ -1,7 +1,6 @@
 """The table of NumPy's functions that work on operands. Each is written with ops."""
 
 from collections.abc import Callable
-from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,10 @@ FUNCTIONS: dict[Any, Function] = {
 
 def named(name: str) -> Any:
     """``np.<name>``, or None if this version of NumPy lacks it."""
-    return reduce(lambda module, part: vars(module).get(part), name.split("."), np)
+    found: Any = np
+    for part in name.split("."):
+        found = vars(found).get(part)
+    return found
 
 
 def implements(*names: str, arrays: int = 1) -> Callable[[Function], Function]:

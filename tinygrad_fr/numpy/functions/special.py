@@ -29,7 +29,7 @@ def _logsumexp(
 
 
 def _multigammaln(a: Any, d: int) -> Any:
-    terms = sp.gammaln(as_operand(a)[..., None] - np.arange(d) / 2)
+    terms = sp.gammaln(np.expand_dims(as_operand(a), -1) - np.arange(d) / 2)
     return terms.sum(-1) + d * (d - 1) / 4 * float(np.log(np.pi))
 
 
@@ -42,4 +42,4 @@ FUNCTIONS[sp.softmax] = lambda x, axis=None: softmax(x, axis)
 FUNCTIONS[sp.log_softmax] = lambda x, axis=None: log_softmax(x, axis)
 FUNCTIONS[sp.logsumexp] = _logsumexp
 FUNCTIONS[sp.multigammaln] = _multigammaln
-FUNCTIONS[sp.polygamma] = lambda n, x: special.polygamma(as_operand(n), as_floats(x))
+FUNCTIONS[sp.polygamma] = lambda n, x: special.polygamma(np.asarray(n), as_floats(x))

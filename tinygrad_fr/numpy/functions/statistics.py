@@ -144,7 +144,7 @@ def quantile(x: Any, q: Any, axis: Axis = None, *, keepdims: bool = False) -> An
     axes, x = reduced_axes(x, axis), as_floats(x)
     rows = np.moveaxis(x, axes, range(len(axes)))
     rows = rows.reshape(reductions.count(x, axis), *rows.shape[len(axes) :])
-    place = (q * (len(rows) - 1))[(..., *[None] * (rows.ndim - 1))]
+    place = np.reshape(q * (len(rows) - 1), q.shape + (1,) * (rows.ndim - 1))
     ranked = np.sort(plain(rows), 0)
 
     def at(rank: Any) -> Any:
@@ -153,7 +153,7 @@ def quantile(x: Any, q: Any, axis: Axis = None, *, keepdims: bool = False) -> An
 
     below, above = np.floor(place), np.ceil(place)
     low, high = at(below), at(above)
-    found = np.where(below == above, low, low + (high - low) * (place - below))[()]
+    found = np.where(below == above, low, low + (high - low) * (place - below))
     kept = tuple(1 if n in axes else length for n, length in enumerate(x.shape))
     return in_dtype_of(x, found.reshape(q.shape + kept) if keepdims else found)
 
