@@ -102,7 +102,7 @@ def add_at(total: Any, index: Index, piece: Any) -> None:
         total[index] += scatter(piece, indices=((last,),), shape=(last.size,))[last]
     elif len(index) == 1 and total.size and total.flags.c_contiguous:
         # np.add.at is only quick in one dimension, so spell out each row's positions.
-        width = total[0].size
+        width = total.size // len(total)
         rows = index[0].astype(np.intp, copy=False)
         positions = rows if width == 1 else rows[..., None] * width + np.arange(width)
         np.add.at(total.reshape(-1), positions.reshape(-1), piece.reshape(-1))

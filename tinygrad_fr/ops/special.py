@@ -33,6 +33,7 @@ def _polygamma(n: Any, x: Any) -> Any:
 
 
 polygamma: Op = Op("polygamma", _polygamma, None, lambda g, out, n, x: g * polygamma(n + 1, x))
+OPS.append(polygamma)
 
 
 def _reciprocal_gamma_slope(out: Any, x: Any) -> Any:

@@ -36,10 +36,8 @@ def tidied(term: Term) -> Term:
     first, last = term.args[0], term.args[-1]
     if term.op is broadcast_to and first.op is transpose and len(first.args[0].shape) == 1:
         return first.args[0]
-    if term.op in (identity, astype, broadcast_to) or (term.op, term.settings) == (
-        scatter,
-        ("[…]",),
-    ):
+    is_whole = term.op is scatter and term.settings in (("[…]",), ("[]",))
+    if term.op in (identity, astype, broadcast_to) or is_whole:
         return first
     if term.op is norm_slope:
         return _applied(
@@ -61,7 +59,7 @@ def tidied(term: Term) -> Term:
 
 def _only_changes_unit_axes(term: Term) -> bool:
     if term.op is getitem:
-        return set(term.settings[0][1:-1].split(", ")) <= {"…", "None", ":"}
+        return set(term.settings[0][1:-1].split(", ")) <= {"…", "None", ":", ""}
     before, after = ([n for n in t.shape if n != 1] for t in (term.args[0], term))
     return term.op in (reshape, total) and before == after
 

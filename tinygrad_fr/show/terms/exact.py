@@ -4,23 +4,34 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
 
 from ...core.op import Op, Params
 from ...extras import require
+from ...numpy.functions.registry import FUNCTIONS
 from ...ops import BUILT_IN
 from .algebra import as_written
 from .expression import Shaped
 
 MOST_PARTS = 2000
 MOST_LEVELS = 30
+MOST_ROWS = 3
 
 # They only move elements and do arithmetic, which NumPy does just as well on symbols.
 _ARITHMETIC = ("add", "subtract", "multiply", "divide", "negative", "reciprocal", "square")
-_STRUCTURAL = (*_ARITHMETIC, "matmul", "sum", "prod", "cumsum", "setitem")
+_STRUCTURAL = (*_ARITHMETIC, "matmul", "sum", "prod", "cumsum", "setitem", "scatter")
+# The axes of each op, and what it does with SymPy's matrices.
+_ON_MATRICES: dict[str, tuple[str, Callable[..., Any]]] = {
+    "det": ("(n,n)->()", lambda a: a.det("laplace")),
+    "log_det": ("(n,n)->()", lambda a: _meanings()["log"](abs(a.det("laplace")))),
+    "cofactors": ("(n,n)->(n,n)", lambda a: a.cofactor_matrix()),
+    "inv": ("(n,n)->(n,n)", lambda a: a.adjugate() / a.det("laplace")),
+    "solve": ("(n,n),(n,k)->(n,k)", lambda a, b: a.adjugate() * b / a.det("laplace")),
+    "cholesky": ("(n,n)->(n,n)", lambda a: a.cholesky(hermitian=False)),
+}
 
 
 class TooLargeError(ValueError):
@@ -48,7 +59,9 @@ class Exact(Shaped):
 def computed(op: Op, operands: Sequence[Any], params: Params) -> Exact:
     """``op`` on symbols. A fused op has no meaning of its own here: its forward spells it out."""
     arrays = [exact(operand).value for operand in operands]
-    name = op.name if BUILT_IN.get(op.name) is op else ""  # A user's op may reuse a name.
+    is_primitive = op in FUNCTIONS.values()
+    # A user's op may reuse a name.
+    name = op.name if is_primitive or BUILT_IN.get(op.name) is op else ""
     if name == "astype":
         return Exact(arrays[0])
     if name == "equal" and isinstance(operands[1], (int, float)):
@@ -57,19 +70,26 @@ def computed(op: Op, operands: Sequence[Any], params: Params) -> Exact:
     if name in ("max", "min"):
         of_two = np.frompyfunc(_meanings()[f"{name}imum"], 2, 1, identity=None)
         return Exact(of_two.reduce(arrays[0], **params))
-    if name == "scatter":
-        total = np.zeros(params["shape"], object)
-        for piece, index in zip(arrays, params["indices"]):
-            np.add.at(total, index, piece)
-        return Exact(total)
     if name == "logsumexp":
         return exact(np.log(np.add.reduce(np.exp(exact(operands[0])), **params)))
+    if name in _ON_MATRICES:
+        return _on_matrices(name, arrays)
     if name in _meanings():
         return Exact(np.frompyfunc(_meanings()[name], len(arrays), 1)(*arrays))
     if op.kind == "move" or name in _STRUCTURAL:
         return Exact(op.forward(*arrays, **params))
+    if is_primitive or op.kind == "matrix":
+        raise ValueError(f"The op {name!r} has no closed formula. See tg.explain for numbers.")
     symbolic = [x if isinstance(x, np.ndarray) else exact(x) for x in operands]
     return exact(op.forward(*symbolic, **params))
+
+
+def _on_matrices(name: str, arrays: list[Any]) -> Exact:
+    if arrays[0].shape[-1] > MOST_ROWS:
+        raise TooLargeError(f"it takes {name} of a matrix with more than {MOST_ROWS} rows")
+    matrix, (axes, meaning) = require("sympy", "symbolic").Matrix, _ON_MATRICES[name]
+    each = np.vectorize(lambda *xs: np.array(meaning(*map(matrix, xs))), "O", signature=axes)
+    return Exact(each(*arrays))
 
 
 def exact(operand: Any) -> Exact:
@@ -101,26 +121,47 @@ def _meanings() -> dict[str, Callable[..., Any]]:
     sympy = require("sympy", "symbolic")
 
     def indicator(relation: Callable[..., Any]) -> Callable[..., Any]:
-        return lambda x, y: sympy.Piecewise((1, relation(x, y)), (0, True))
+        def holds(x: Any, y: Any) -> Any:
+            return relation is sympy.Ne if sympy.nan in (x, y) else relation(x, y)
+
+        return lambda x, y: sympy.Piecewise((1, holds(x, y)), (0, True))
+
+    def trunc(x: Any) -> Any:
+        return sympy.sign(x) * sympy.floor(abs(x))
+
+    def ndtr(x: Any) -> Any:
+        return (1 + sympy.erf(x / sympy.sqrt(2))) / 2
+
+    def xlogy(x: Any, y: Any) -> Any:
+        return 0 if x == 0 else x * sympy.log(y)
 
     def power(x: Any, y: Any) -> Any:
         # SymPy would work out 3^1000000000 digit by digit.
         return x ** (sympy.Float(y) if y.is_Rational and abs(y) > 1000 else y)
 
-    same_name = ("exp", "log", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh", "sign")
+    circular = ("sin", "cos", "tan", "sinh", "cosh", "tanh")
+    same_name = "exp log sqrt sign floor gamma loggamma polygamma beta erf erfc erfinv"
+    bessel = {kind: getattr(sympy, f"bessel{kind}") for kind in "jyik"}
     return {
-        **{name: getattr(sympy, name) for name in same_name},
+        **{name: getattr(sympy, name) for name in (*circular, *same_name.split())},
+        **{f"arc{name}": getattr(sympy, f"a{name}") for name in (*circular, "tan2")},
         "power": power,
         "expm1": lambda x: sympy.exp(x) - 1,
         "log1p": lambda x: sympy.log(1 + x),
         "log2": lambda x: sympy.log(x, 2),
         "log10": lambda x: sympy.log(x, 10),
-        "arctan": sympy.atan,
+        "exp2": lambda x: power(2, x),
+        "cbrt": lambda x: sympy.sign(x) * sympy.cbrt(abs(x)),
+        "hypot": lambda x, y: sympy.sqrt(x**2 + y**2),
         "absolute": sympy.Abs,
-        "maximum": sympy.Max,
-        "minimum": sympy.Min,
+        "maximum": lambda *xs: sympy.nan if sympy.nan in xs else sympy.Max(*xs),
+        "minimum": lambda *xs: sympy.nan if sympy.nan in xs else sympy.Min(*xs),
         "remainder": sympy.Mod,
         "floor_divide": lambda x, y: sympy.floor(x / y),
+        "fmod": lambda x, y: x - y * trunc(x / y),
+        "ceil": sympy.ceiling,
+        "trunc": trunc,
+        "rint": lambda x: sympy.floor(x + sympy.S.Half),  # But for the ties, which go to even.
         # These three are computed in a roundabout way only so as not to overflow.
         "sigmoid": lambda x: 1 / (1 + sympy.exp(-x)),
         "softplus": lambda x: sympy.log(1 + sympy.exp(x)),
@@ -136,6 +177,27 @@ def _meanings() -> dict[str, Callable[..., Any]]:
         "bitwise_or": lambda p, q: p + q - p * q,
         "invert": lambda p: 1 - p,
         "where": lambda p, x, y: sympy.Piecewise((x, sympy.Ne(p, 0)), (y, True)),
+        # scipy.special
+        "gammaln": lambda x: sympy.log(abs(sympy.gamma(x))),
+        "rgamma": lambda x: 1 / sympy.gamma(x),
+        "psi": sympy.digamma,
+        "gammainc": lambda a, x: sympy.lowergamma(a, x) / sympy.gamma(a),
+        "gammaincc": lambda a, x: sympy.uppergamma(a, x) / sympy.gamma(a),
+        "betaln": lambda a, b: sympy.log(abs(sympy.beta(a, b))),
+        "betainc": lambda a, b, x: sympy.betainc_regularized(a, b, 0, x),
+        "erfcinv": lambda x: sympy.erfinv(1 - x),
+        "ndtr": ndtr,
+        "log_ndtr": lambda x: sympy.log(ndtr(x)),
+        "ndtri": lambda p: sympy.sqrt(2) * sympy.erfinv(2 * p - 1),
+        "logit": lambda p: sympy.log(p / (1 - p)),
+        "entr": lambda x: -xlogy(x, x),
+        "xlogy": xlogy,
+        "xlog1py": lambda x, y: xlogy(x, 1 + y),
+        "rel_entr": lambda x, y: xlogy(x, x / y),
+        **{f"{kind}{n}": partial(bessel[kind], n) for kind in "jyi" for n in (0, 1)},
+        **{f"{kind}v": function for kind, function in bessel.items()},
+        "yn": sympy.bessely,
+        "ive": lambda n, x: sympy.besseli(n, x) * sympy.exp(-abs(x)),
     }
 
 

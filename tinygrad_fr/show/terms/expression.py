@@ -104,6 +104,9 @@ def _settings(op: Op, params: Params, shape: tuple[int, ...]) -> tuple[str, ...]
     if op in (getitem, setitem, scatter):
         indices = params["indices"] if op is scatter else [params["index"]]
         return tuple("[" + ", ".join(map(_index_part, index)) + "]" for index in indices)
+    if "args" in params or params.get("offset"):  # Of np.roll and its kin, as they were given.
+        named = [f"{key}={_index_part(x)}" for key, x in params.items() if key != "args"]
+        return (*map(_index_part, params.get("args", ())), *named)
     axis = params.get("axis")
     if isinstance(axis, tuple) and len(axis) == 1:
         axis = axis[0]
@@ -115,6 +118,6 @@ def _index_part(part: Any) -> str:
     if isinstance(part, slice):
         bounds = ("" if n is None else str(n) for n in (part.start, part.stop, part.step))
         return ":".join(bounds).removesuffix(":")
-    if isinstance(part, np.ndarray) and part.ndim:
-        return _sketch(part)
+    if isinstance(part, (list, np.ndarray)) and np.ndim(part):
+        return _sketch(np.asarray(part))
     return "…" if part is Ellipsis else str(part)
