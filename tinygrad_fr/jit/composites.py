@@ -10,12 +10,20 @@ from typing import Any
 import numpy as np
 
 from ..core.op import priority
-from ..ops.indexing import Index, traced_parts
+from ..ops.indexing import Index, getitem, traced_parts
+from ..promises.snapshots import frozen_index
 
 
 def take(x: Any, positions: Any) -> Any:
     """``x[positions]``, along the first axis."""
     return x.emit("take", [x, x.lift(positions)], lambda x, at: np.take(x, at, 0))
+
+
+def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
+    arr = arr.ravel() if axis is None else arr
+    index = list(np.indices(arr.shape, sparse=True))
+    index[axis or 0] = indices
+    return getitem(arr, index=frozen_index(tuple(index)))
 
 
 def _scatter_flat(values: Any, positions: Any, size: int) -> Any:

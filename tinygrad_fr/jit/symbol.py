@@ -5,18 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partialmethod
 from operator import add, mul, sub, truediv
+from traceback import walk_stack
 from typing import Any, NoReturn
 
 import numpy as np
 
 from ..core.op import Op, Params
+from ..numpy import protocols
 from ..numpy.conversion import as_operand
+from ..numpy.functions.registry import FUNCTIONS
 from ..numpy.stand_in import StandIn
 from ..ops import BUILT_IN
 from ..ops.shapes import axis_tuple
 from . import composites
 from .program import REDUCTIONS, Instruction
 from .trace import Trace, TraceError
+
+_MOST_NESTED = 8
 
 
 class Symbol(StandIn):
@@ -54,7 +59,24 @@ class Symbol(StandIn):
             return self.emit(name, [self], move, move(self.sample, params["shape"]).shape)
         if name == "where" or (name and isinstance(op.forward, np.ufunc)):
             return self._elementwise(op, [self.lift(x) for x in operands])
+        if op.kind == "matrix" or op in FUNCTIONS.values():
+            self._untracked(_outermost_call() or protocols._name(op.forward))
         return op.forward(*operands, **params)  # Made of other ops, which will come here in turn.
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if function is np.take_along_axis:
+            return composites.take_along_axis(*args, **kwargs)
+        under_way = _calls_under_way()
+        if function is np.any and under_way and len(args) == 1 and not kwargs:
+            (self == 0).guard()  # How our functions look for bad input.
+            return False
+        # Ours may ask NumPy's own about the values, and on a symbol that is ours again.
+        if under_way.count(function) > _MOST_NESTED:
+            self._refuse_reading()
+        return super().__array_function__(function, types, args, kwargs)
+
+    def __deepcopy__(self, memo: Any) -> Symbol:
+        return self
 
     @property
     def sample(self) -> Any:
@@ -114,6 +136,8 @@ class Symbol(StandIn):
         raise TraceError(f"the compiler does not know {function}. Write it with other functions.")
 
     def _refuse_reading(self, *args: Any, **kwargs: Any) -> NoReturn:
+        if name := _outermost_call():
+            raise TraceError(f"{name} reads a value that changes from step to step.")
         raise TraceError(
             "it reads a value that changes from step to step (with .item(), .data, float(), an "
             "if, a boolean index or a conversion to an array). Choose with np.where instead."
@@ -155,6 +179,16 @@ def lift(trace: Trace, x: Any) -> Symbol:
     if x.owner is not trace:
         raise TraceError("it uses a value from an earlier call, or a parameter after its update.")
     return x
+
+
+def _calls_under_way() -> list[Any]:
+    """NumPy's functions that are running on operands, from the innermost to the user's own call."""
+    frames = [frame for frame, _ in walk_stack(None) if frame.f_code is protocols.call.__code__]
+    return [frame.f_locals["original"] for frame in frames]
+
+
+def _outermost_call() -> str:
+    return "".join(map(protocols._name, _calls_under_way()[-1:]))
 
 
 def _adapts(x: Symbol) -> bool:

@@ -16,6 +16,7 @@ not_equal = Op("not_equal", np.not_equal, symbol="{0} ≠ {1}", on_floats=operat
 isnan = Op("isnan", np.isnan)
 isinf = Op("isinf", np.isinf)
 isfinite = Op("isfinite", np.isfinite)
+signbit = Op("signbit", np.signbit)
 
 bitwise_and = Op("bitwise_and", np.bitwise_and, symbol="{0} ∧ {1}")
 bitwise_or = Op("bitwise_or", np.bitwise_or, symbol="{0} ∨ {1}")
