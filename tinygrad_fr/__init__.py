@@ -28,13 +28,13 @@ if TYPE_CHECKING:
     from .numpy.activations import softmax as softmax
     from .numpy.activations import softplus as softplus
     from .randomness import manual_seed as manual_seed
-    from .show.explain import explain as explain
-    from .show.formula import formula as formula
     from .show.pictures.draw import draw as draw
     from .show.pictures.network import draw_network as draw_network
     from .show.plots import plot_decision_boundary as plot_decision_boundary
     from .show.plots import plot_descent as plot_descent
     from .show.plots import plot_gradient_sizes as plot_gradient_sizes
+    from .show.explain import explain as explain
+    from .show.formula import formula as formula
     from .text.language import set_language as set_language
     from .training.fit import fit as fit
     from .training.history import History as History

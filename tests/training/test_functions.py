@@ -52,7 +52,7 @@ def filtered(z, y):
 
 def weighted(z, y):
     picked = np.take_along_axis(tg.log_softmax(z), y[:, None], 1)
-    return -np.average(picked[:, 0], weights=y + 1.0)
+    return -np.average(picked[:, 0], weights=np.fmod(y - 1, 2) + 2.0)
 
 
 def batches():

@@ -76,7 +76,7 @@ class Symbol(StandIn):
         return super().__array_function__(function, types, args, kwargs)
 
     def __deepcopy__(self, memo: Any) -> Symbol:
-        return self
+        return Symbol(self.owner, self.instruction)
 
     @property
     def sample(self) -> Any:

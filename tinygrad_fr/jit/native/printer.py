@@ -21,6 +21,7 @@ _TEMPLATES = {
     "square": "square({0})",
     "reciprocal": "(one_{dtype} / {0})",
     "absolute": "abs({0})",
+    "fmod": "(np.sign({0}) * np.fmod(abs({0}), abs({1})))",  # Numba's takes integers as unsigned.
     "astype": "np.{dtype}({0})",
     "where": "select({0}, {1}, {2})",
     "maximum": "maximum({0}, {1})",
