@@ -33,7 +33,7 @@ def test_a_saturated_softmax_before_the_log_loss(score):
     [
         (lambda M: M.T, "Mᵀ", "δᵀ"),
         (lambda M: M[1], "M[1]", "scatter(δ → [1])"),
-        (lambda M: M.diagonal(), "diagonal(M)", "reshape(scatter(δ → [[0, 3]]))"),
+        (lambda M: M.diagonal(), "diagonal(M)", "scatter(δ → […, [0, 1], [0, 1]])"),
         (lambda M: 3 * M.copy().astype(np.float32), "3M", "3"),
         (abs, "|M|", "sign(M)"),
         (np.linalg.norm, "‖M‖", "M/‖M‖"),

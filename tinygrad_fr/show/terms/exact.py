@@ -26,7 +26,7 @@ _STRUCTURAL = (*_ARITHMETIC, "matmul", "sum", "prod", "cumsum", "setitem", "scat
 # The axes of each op, and what it does with SymPy's matrices.
 _ON_MATRICES: dict[str, tuple[str, Callable[..., Any]]] = {
     "det": ("(n,n)->()", lambda a: a.det("laplace")),
-    "log_det": ("(n,n)->()", lambda a: _meanings()["log"](abs(a.det("laplace")))),
+    "log_det": ("(n,n)->()", lambda a: require("sympy", "symbolic").log(abs(a.det("laplace")))),
     "cofactors": ("(n,n)->(n,n)", lambda a: a.cofactor_matrix()),
     "inv": ("(n,n)->(n,n)", lambda a: a.adjugate() / a.det("laplace")),
     "solve": ("(n,n),(n,k)->(n,k)", lambda a, b: a.adjugate() * b / a.det("laplace")),
