@@ -7,7 +7,6 @@ any doubt is also held against a plain run. The way that worked is remembered.
 
 import dis
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cached_property
 from types import CodeType
 from typing import Any, NamedTuple
@@ -49,24 +48,27 @@ class _Failed(Exception):
 def call_unchanged(f: Any, args: Sequence[Any], kwargs: Any, tracked: Tracker) -> Any:
     """``f(*tracked(args), **kwargs)``, in the first way that gives what ``f`` gives on arrays."""
     call = _Call(f, args, kwargs, tracked)
-    way = None
-    with suppress(TypeError):  # Not every function can be referred to weakly.
-        way = _ways_by_function.get(f)
-    if way is None or (way.has_effects and call.has_vectors):
-        way = _ways_by_code.get(call.key)
-    if way:
-        try:
-            return call.again(way)
-        except _Failed as failure:
-            if way.has_effects:  # They cannot be undone, and must not happen twice.
-                raise failure.args[0] from None
-    result, way = call.search()
-    if len(_ways_by_code) > _MOST_REMEMBERED:
-        _ways_by_code.clear()
-    _ways_by_code[call.key] = way
-    if not way.swaps:
-        with suppress(TypeError):
-            _ways_by_function[f] = way
+    try:
+        known, is_remembered = _ways_by_function.get(f), True
+    except TypeError:  # Not every function can be hashed, or referred to weakly.
+        known, is_remembered = None, False
+    way = known if known and not (known.has_effects and call.has_vectors) else None
+    way = way or _ways_by_code.get(call.key)
+    try:
+        if way is None:
+            raise _Failed
+        result = call.again(way)
+    except _Failed as failure:
+        if way and way.has_effects:  # They cannot be undone, and must not happen twice.
+            raise failure.args[0] from None
+        way = None
+    if way is None:
+        result, way = call.search()
+        if len(_ways_by_code) > _MOST_REMEMBERED:
+            _ways_by_code.clear()
+        _ways_by_code[call.key] = way
+    if is_remembered and way is not known and not way.swaps:
+        _ways_by_function[f] = way
     return result
 
 
