@@ -41,15 +41,15 @@ def torch_steps():
     return [min(one(WORKLOADS[name], dtype, n) for n in (1, 2)) for name, dtype in CASES]
 
 
-def scalar_step(Value):
-    """Seconds and peak bytes for a step of a 2-16-16-1 network on 100 points."""
+def scalar_step(Value, samples):
+    """A step of a 2-16-16-1 network: about 680 nodes a sample."""
     rng = random.Random(0)
     layers = [
         [([Value(rng.uniform(-1, 1)) for _ in range(n)], Value(0.0)) for _ in range(m)]
         for n, m in ((2, 16), (16, 16), (16, 1))
     ]
     parameters = [p for layer in layers for weights, bias in layer for p in (*weights, bias)]
-    points = [([rng.gauss(0, 1), rng.gauss(0, 1)], rng.choice((-1, 1))) for _ in range(100)]
+    points = [([rng.gauss(0, 1), rng.gauss(0, 1)], rng.choice((-1, 1))) for _ in range(samples)]
 
     def step():
         losses = []
@@ -66,11 +66,20 @@ def scalar_step(Value):
         for p in parameters:
             p.data -= 0.01 * p.grad
 
-    seconds = seconds_per_call(lambda: [step() for _ in range(3)]) / 3
+    return step
+
+
+def scalar_figures(Value):
+    """Seconds for a small graph and for a large one, and peak bytes for the small one."""
+    small, large = scalar_step(Value, 44), scalar_step(Value, 440)
+    seconds = (
+        seconds_per_call(lambda: [small() for _ in range(3)]) / 3,
+        seconds_per_call(large, rounds=3),
+    )
     gc.collect()
     tracemalloc.start()
-    step()
-    return seconds, tracemalloc.get_traced_memory()[1]
+    small()
+    return *seconds, tracemalloc.get_traced_memory()[1]
 
 
 def gradient_call(grad, np_):
@@ -102,7 +111,7 @@ def measure(what):
         from micrograd.engine import Value
     else:
         from tinygrad_fr import Value
-    return scalar_step(Value)
+    return scalar_figures(Value)
 
 
 def row(name, ours, peer, theirs, unit, scale):
@@ -125,8 +134,9 @@ def main():
         for (name, dtype), ours, theirs in zip(CASES, steps, torch)
     ]
     rows += [
-        row("`Value` step", values[0], "micrograd", micrograd[0], "ms", 1e3),
-        row("`Value` peak memory", values[1], "micrograd", micrograd[1], "MB", 1e-6),
+        row("`Value` step, 30,000 nodes", values[0], "micrograd", micrograd[0], "ms", 1e3),
+        row("`Value` step, 300,000 nodes", values[1], "micrograd", micrograd[1], "ms", 1e3),
+        row("`Value` peak memory, 30,000 nodes", values[2], "micrograd", micrograd[2], "MB", 1e-6),
         row("`tg.grad` call", gradient, "HIPS autograd", autograd, "µs", 1e6),
         row("import, whole process", imports[0], "NumPy alone", imports[1], "ms", 1e3),
     ]

@@ -96,10 +96,14 @@ def by_backward(make, library, f, x):
     return leaf.grad
 
 
+def by_transform(value_and_grad, x):
+    return value_and_grad(x)[1]
+
+
 def gradient_calls(f):
     return (
-        tg.grad(partial(f, OURS)),
-        autograd.grad(partial(f, AUTOGRAD)),
+        partial(by_transform, tg.value_and_grad(partial(f, OURS))),
+        partial(by_transform, autograd.value_and_grad(partial(f, AUTOGRAD))),
         partial(by_backward, mygrad.tensor, MYGRAD, f),
         partial(by_backward, lambda x: torch.from_numpy(x).requires_grad_(), TORCH, f),
     )
@@ -169,12 +173,10 @@ def compared(wanted):
             expected = ours(argument)
             seconds = seconds_per_call(partial(ours, argument), budget=0.1)
             others = [peer_seconds(peer, argument, expected) for peer in peers]
-            best = min(filter(None, others[:2]), default=None)
-            rows.append(
-                (name, *map(shown, (seconds, *others)), f"{best / seconds:.2f}×" if best else "–")
-            )
+            ratio = f"{others[0] / seconds:.2f}×" if others[0] else "–"
+            rows.append((name, *map(shown, (seconds, *others)), ratio))
     print_table(
-        ("Milliseconds", "tinygrad_fr", "autograd", "MyGrad", "PyTorch", "NumPy peer ÷ ours"), rows
+        ("Milliseconds", "tinygrad_fr", "autograd", "MyGrad", "PyTorch", "autograd ÷ ours"), rows
     )
 
 
@@ -190,6 +192,13 @@ def scalar_chain(length):
     for step in range(length):
         h = (h * w).tanh().named(f"h{step}")
     return h, w
+
+
+def filled(x):
+    out = np.zeros(x.shape)
+    for i in range(1, len(x)):
+        out[i] = np.tanh(out[i - 1] + x[i])
+    return out.sum()
 
 
 def own_features(scale, folder):
@@ -212,8 +221,12 @@ def own_features(scale, folder):
             small, X, y, nn.BCELoss(), optimizer, 20, 20, backend=backend, **options
         )
 
+    times, rows = np.linspace(0, 1, 20_000 * scale), rng.random((1000 * scale, 8))
+    residuals = tg.jacobian(lambda p: p[0] * np.exp(-p[1] * times) - times)
     tg.save(state, folder / "model.npz")
     return {
+        "jacobian, 20,000 × 2": lambda: residuals(np.array([1.0, 2.0])),
+        "grad, 1,000 writes into `np.zeros`": lambda: tg.grad(filled)(rows),
         "build and drop, 100,000 nodes": lambda: scalar_chain(50_000 * scale),
         "backward, 100,000 nodes": scalar_chain(50_000 * scale)[0].backward,
         "draw, 10,000 nodes": lambda: tg.draw(long).pipe(),

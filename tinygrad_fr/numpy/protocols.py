@@ -24,7 +24,7 @@ _FAMILIES = ("elementwise", "shapes", "moves", "statistics", "products", "calcul
 _QUERIES = """
     allclose isclose array_equiv all any count_nonzero nonzero flatnonzero isin
     argsort argpartition argwhere nanargmax nanargmin lexsort searchsorted digitize round around
-    fix isneginf isposinf signbit isreal iscomplex isrealobj iscomplexobj linalg.matrix_rank
+    fix isneginf isposinf isreal iscomplex isrealobj iscomplexobj linalg.matrix_rank
     result_type array2string array_repr diag_indices_from tril_indices_from triu_indices_from
 """
 _REDUCERS: dict[Any, Any] = {np.add: np.sum, np.multiply: np.prod}
