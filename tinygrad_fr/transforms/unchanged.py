@@ -6,11 +6,11 @@ any doubt is also held against a plain run. The way that worked is remembered.
 """
 
 import dis
+import gc
 from collections.abc import Callable, Sequence
-from functools import cached_property
-from types import CodeType
+from functools import cached_property, partial
+from types import CodeType, FunctionType, MethodType
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -34,11 +34,12 @@ class _Way(NamedTuple):
     vectors: bool = False
     items: str = "plain"  # See Watch.
     has_effects: bool = False
+    has_vectors: bool = False
+    codes: frozenset[CodeType] = frozenset()
     harmless: frozenset[Any] = frozenset()  # The doubts that have been cleared.
 
 
-_ways_by_function: WeakKeyDictionary[Any, _Way] = WeakKeyDictionary()
-_ways_by_code: dict[Any, _Way] = {}  # For a lambda that is made anew for each call.
+_ways: dict[Any, _Way] = {}
 
 
 class _Failed(Exception):
@@ -47,29 +48,30 @@ class _Failed(Exception):
 
 def call_unchanged(f: Any, args: Sequence[Any], kwargs: Any, tracked: Tracker) -> Any:
     """``f(*tracked(args), **kwargs)``, in the first way that gives what ``f`` gives on arrays."""
-    call = _Call(f, args, kwargs, tracked)
-    try:
-        known, is_remembered = _ways_by_function.get(f), True
-    except TypeError:  # Not every function can be hashed, or referred to weakly.
-        known, is_remembered = None, False
-    way = known if known and not (known.has_effects and call.has_vectors) else None
-    way = way or _ways_by_code.get(call.key)
-    try:
-        if way is None:
-            raise _Failed
-        result = call.again(way)
-    except _Failed as failure:
-        if way and way.has_effects:  # They cannot be undone, and must not happen twice.
-            raise failure.args[0] from None
-        way = None
-    if way is None:
-        result, way = call.search()
-        if len(_ways_by_code) > _MOST_REMEMBERED:
-            _ways_by_code.clear()
-        _ways_by_code[call.key] = way
-    if is_remembered and way is not known and not way.swaps:
-        _ways_by_function[f] = way
+    call, key = _Call(f, args, kwargs, tracked), _kind_of(f)
+    if (way := _ways.get(key)) and call.suits(way):
+        try:
+            return call.again(way)
+        except _Failed as failure:
+            _ways.pop(key, None)
+            if way.has_effects:  # They cannot be undone, and must not happen twice.
+                raise failure.args[0] from None
+    if len(_ways) > _MOST_REMEMBERED:
+        _ways.clear()
+    result, _ways[key] = call.search()
     return result
+
+
+def _kind_of(f: Any, outer: tuple[Any, ...] = ()) -> Any:
+    """What two functions share if one is the other made anew, as a lambda in a loop is."""
+    if type(f) is FunctionType and f not in outer:
+        parts = gc.get_referents(*f.__closure__) if f.__closure__ else ()
+        return f.__code__, *[_kind_of(part, (*outer, f)) for part in parts]
+    if type(f) is MethodType:
+        return _kind_of(f.__func__, outer), type(f.__self__)
+    if type(f) is partial:
+        return tuple([_kind_of(part, outer) for part in (f.func, *f.args)])
+    return type(f)
 
 
 class _Call:
@@ -85,10 +87,13 @@ class _Call:
         return any(map(is_vector, leaves_of(tuple(self.args), vectors=True)[0]))
 
     @property
-    def key(self) -> Any:
-        """The code that may run. A library's function has none that we see, so it is its own."""
-        codes = frozenset(function.__code__ for function in self.surroundings.functions)
-        return codes or id(self.f), self.has_vectors
+    def codes(self) -> frozenset[CodeType]:
+        return frozenset(function.__code__ for function in self.surroundings.functions)
+
+    def suits(self, way: _Way) -> bool:
+        if way.swaps:  # A notebook may have redefined a helper.
+            return (way.codes, way.has_vectors) == (self.codes, self.has_vectors)
+        return not way.has_effects or way.has_vectors == self.has_vectors
 
     def attempt(self, way: _Way) -> tuple[Any, Watch]:
         arguments = self.tracked(self.args, way.vectors)
@@ -124,13 +129,15 @@ class _Call:
         ways = [_Way(False, False, items), _Way(True, False, items)]
         ways += [_Way(True, True, items)] * self.has_vectors
         # Neither a test of types nor a run that cannot be undone gives a second chance.
-        tests_types = any(_tests_types(x.__code__) for x in self.surroundings.functions)
+        tests_types = any(map(_tests_types, self.codes))
         tests_types |= any(callable(x) and hasattr(x, "dispatch") for x in self.surroundings.found)
         ways.sort(key=lambda way: not way.swaps and (tests_types or not start.is_repeatable))
         for way in ways:
             try:
                 result, way = self.verified(way, way.swaps or tests_types)
-                return result, way._replace(has_effects=start.has_changed())
+                return result, way._replace(
+                    has_effects=start.has_changed(), has_vectors=self.has_vectors, codes=self.codes
+                )
             except _Failed as failure:
                 error = failure.args[0]
                 if start.is_shared and start.has_changed():
