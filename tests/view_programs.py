@@ -53,8 +53,10 @@ def derived(rng, a, shape):
     ]
     if shape:
         forms += [f"np.copy({a})", f"{a}.swapaxes(0, -1)", f"np.concatenate([{a}, {a}])"]
+        forms += [f"np.flip({a})", f"np.moveaxis({a}, 0, -1)", f"np.array_split({a}, 2)[0]"]
+        forms += [f"np.roll({a}, 1, 0)", f"np.atleast_2d({a})", f"np.take({a}, [0, 0], -1)"]
     if len(shape) > 1:
-        forms += [f"np.diagonal({a})", f"{a}.sum(0)"]
+        forms += [f"np.diagonal({a})", f"{a}.sum(0)", f"np.rot90({a})"]
     return rng.choice(forms)
 
 

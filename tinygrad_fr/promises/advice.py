@@ -16,11 +16,11 @@ _ADVICE = {
     r"\b(?!np\b|numpy\b)(\w+|\))\.dot\(": "write np.dot(a, b) or a @ b in place of a.dot(b)",
     r"\b(float|int|float32|float64)\(": r"leave \1(...) out, or use .data to drop the gradient",
     r"\b(matrix|mat)\(": "use arrays and @ in place of np.matrix",
-    r"\.(normal|uniform)\(": r"draw from the standard \1 law, then scale and shift the draws",
     r"\]\s*[-+*/]?=[^=]|[-+*/]=": "make the array that is written to with tinygrad_fr.numpy, as in "
     "out = tinygrad_fr.numpy.zeros(n), or write a = a + b in place of a += b",
+    r"\.(normal|uniform)\(": r"draw from the standard \1 law, then scale and shift the draws",
     r"\b(softmax|log_softmax|logsumexp)\(": r"write tg.\1(x, axis=...)",
-    r"\b(np|numpy)\.(as|r_|c_|array|full)": "write import tinygrad_fr.numpy as np, or join tensors "
+    r"\b(\w*array\(|r_\[|c_\[|full\()": "write import tinygrad_fr.numpy as np, or join tensors "
     "with np.stack",
     "": "compute this with NumPy's functions, or give it a rule with tg.define_op",
 }
