@@ -25,7 +25,7 @@ sigmoid = Op(
 )
 softplus = Op(
     "softplus",
-    lambda x: np.maximum(x, 0.0) + np.log1p(np.exp(-abs(x))),
+    lambda x: np.maximum(x, False) + np.log1p(np.exp(-abs(x))),
     lambda g, out, x: g * sigmoid(x),
 )
 logaddexp = Op(

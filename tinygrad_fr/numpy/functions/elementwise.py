@@ -16,12 +16,21 @@ FUNCTIONS[np.conjugate] = shapes.identity
 implements("real", "real_if_close")(lambda x, tol=None: x)
 implements("imag")(lambda x: np.zeros(x.shape, x.dtype)[()])
 implements("angle")(lambda x, deg=False: np.signbit(x) * x.dtype.type(180 if deg else math.pi))
-implements("deg2rad", "radians")(lambda x: as_floats(x) * (math.pi / 180))
-implements("rad2deg", "degrees")(lambda x: as_floats(x) * (180 / math.pi))
+implements("deg2rad", "radians")(lambda x: _times(x, math.pi / 180))
+implements("rad2deg", "degrees")(lambda x: _times(x, 180 / math.pi))
 implements("float_power", arrays=2)(lambda x, y: x.astype(float) ** y.astype(float))
-implements("logaddexp2", arrays=0)(lambda x, y: np.logaddexp(x * _LN2, y * _LN2) / _LN2)
+implements("logaddexp2", arrays=0)(
+    lambda x, y: _times(np.logaddexp(_times(x, _LN2), _times(y, _LN2)), 1 / _LN2)
+)
 implements("copysign")(lambda x, y: np.where(np.signbit(x) == np.signbit(y), x, -x))
-implements("heaviside")(lambda x, y: np.where(x == 0, y, np.maximum(np.sign(x), 0)))
+implements("heaviside")(lambda x, y: np.where(x == 0, y, np.maximum(np.sign(x), False)))
+
+
+def _times(x: Any, factor: float) -> Any:
+    if type(x) in (int, float):
+        return x * factor
+    x = as_floats(x)
+    return shapes.in_dtype_of(x, x * factor)
 
 
 def _skipping_nan(choose: Any) -> Any:

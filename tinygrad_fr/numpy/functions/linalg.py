@@ -6,6 +6,7 @@ import numpy as np
 
 from ...ops import linalg, reductions, spectra
 from ...ops.reductions import Axis, as_axis, reduced_axes
+from ...ops.shapes import in_dtype_of
 from ..conversion import as_floats, plain
 from .registry import implements
 
@@ -120,7 +121,9 @@ def norm(x: Any, ord: Any = None, axis: Axis = None, keepdims: bool = False) -> 
 
 @implements("linalg.vector_norm")
 def vector_norm(x: Any, *, axis: Axis = None, keepdims: bool = False, ord: Any = 2) -> Any:
-    return norm(x, None, axis, keepdims) if ord == 2 else _vector_norm(x, ord, axis, keepdims)
+    if ord == 2:
+        return norm(x, None, axis, keepdims)
+    return _vector_norm(as_floats(x), ord, axis, keepdims)
 
 
 @implements("linalg.matrix_norm")
@@ -134,4 +137,4 @@ def _vector_norm(x: Any, ord: float, axis: Axis, keepdims: bool) -> Any:
     if ord in (1, np.inf, -np.inf):
         gather: Any = {1: np.sum, np.inf: np.max, -np.inf: np.min}[ord]
         return gather(abs(x), axis, keepdims=keepdims)
-    return np.sum(abs(x) ** ord, axis, keepdims=keepdims) ** (1 / ord)
+    return in_dtype_of(x, np.sum(abs(x) ** ord, axis, keepdims=keepdims) ** (1 / ord))

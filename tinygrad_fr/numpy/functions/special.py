@@ -29,8 +29,9 @@ def _logsumexp(
 
 
 def _multigammaln(a: Any, d: int) -> Any:
-    terms = sp.gammaln(np.expand_dims(as_operand(a), -1) - np.arange(d) / 2)
-    return terms.sum(-1) + d * (d - 1) / 4 * float(np.log(np.pi))
+    a = np.expand_dims(as_floats(a), -1)
+    terms = sp.gammaln(a - np.arange(d, dtype=a.dtype) / 2)
+    return terms.sum(-1) + d * (d - 1) / 4 * np.log(np.pi)
 
 
 FUNCTIONS.update({op.forward: op for op in special.OPS})
