@@ -22,7 +22,7 @@ _TEMPLATES = {
     "reciprocal": "(one_{dtype} / {0})",
     "absolute": "abs({0})",
     "fmod": "(np.sign({0}) * np.fmod(abs({0}), abs({1})))",  # Numba's takes integers as unsigned.
-    "astype": "np.{dtype}({0})",
+    "astype": "np.{dtype.type.__name__}({0})",
     "where": "select({0}, {1}, {2})",
     "maximum": "maximum({0}, {1})",
     "minimum": "minimum({0}, {1})",
@@ -37,7 +37,7 @@ _COMBINE = {
 
 def _neutral(reduction: str, dtype: np.dtype[Any]) -> str:
     if reduction in ("sum", "prod") or dtype.kind == "b":
-        return f"np.{dtype}({reduction in ('prod', 'min'):d})"
+        return f"np.{dtype.type.__name__}({reduction in ('prod', 'min'):d})"
     if dtype.kind == "f":
         return f"np.{dtype}({'-' * (reduction == 'max')}np.inf)"
     return f"np.{dtype}({np.iinfo(dtype).min if reduction == 'max' else np.iinfo(dtype).max})"
