@@ -8,14 +8,6 @@ from .node import Node, ReleasedGraphError
 by_depth = attrgetter("depth")
 
 
-def ancestors(root: Node) -> list[Node]:
-    """``root`` and all that it was computed from, inputs before results."""
-    nodes = reachable([root])
-    if any(node.depth and node.op is None for node in nodes):
-        raise ReleasedGraphError
-    return nodes
-
-
 def reachable(roots: Iterable[Node], shortcuts: bool = False, floor: int = 0) -> list[Node]:
     """The roots and the nodes under them, down to depth ``floor``, inputs before results."""
     found = list(roots)

@@ -124,6 +124,7 @@ def stand_ins(surroundings: Surroundings, arguments: list[Any], keywords: Any) -
 def _tidy_up(surroundings: Surroundings) -> None:
     """What the function has stored, as in ``self.cache = np.eye(3)``, must be NumPy's own."""
     has_own_tensors = any(map(is_ours, surroundings.found))
+    walked = set(map(id, surroundings.found))
 
     def is_foreign(x: Any) -> bool:
         is_new = type(x) is Tensor and not (x.requires_grad or has_own_tensors)
@@ -135,12 +136,8 @@ def _tidy_up(surroundings: Surroundings) -> None:
     for x, _ in surroundings.changed():
         now = dict(enumerate(x)) if type(x) is list else surroundings.contents(x) or {}
         for key, value in now.items():
-            is_walked = any(value is y for y in surroundings.found)
-            if (
-                not is_walked
-                and key != "a function"
-                and any(is_foreign(y) for _, y in paths(value))
-            ):
+            is_unseen = id(value) not in walked and key != "a function"
+            if is_unseen and any(is_foreign(y) for _, y in paths(value)):
                 _set(x, key, mapped(restored, value))
 
 

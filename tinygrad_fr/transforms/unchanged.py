@@ -86,7 +86,7 @@ class _Call:
     def has_vectors(self) -> bool:
         return any(map(is_vector, leaves_of(tuple(self.args), vectors=True)[0]))
 
-    @property
+    @cached_property
     def codes(self) -> frozenset[CodeType]:
         return frozenset(function.__code__ for function in self.surroundings.functions)
 
@@ -154,9 +154,9 @@ class _Call:
         start = self.start
         reference = is_in_doubt and start.is_repeatable and self.reference
         result, watch = self.attempt(way)
-        if watch.cuts and not (start.is_repeatable and is_in_doubt):
-            if not start.is_repeatable:
-                raise _Failed(*watch.cuts.values())
+        if watch.cuts and not start.is_repeatable:
+            raise _Failed(*watch.cuts.values())
+        if watch.cuts and not is_in_doubt:
             start.undo()
             return self.verified(way, True)
         if reference and not _agree(result, reference[0]):
